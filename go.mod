@@ -1,0 +1,3 @@
+module github.com/tokenjig/tokenjig
+
+go 1.26

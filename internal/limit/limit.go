@@ -1,0 +1,70 @@
+// Package limit holds every resource limit in one place.
+//
+// Automata and searches are lazy, so a limit can be met deep inside a step.
+// Such code calls Exceed, and the public entry points turn that into an error
+// with Catch. This keeps error returns out of the per-byte path.
+package limit
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Limits bounds the work and memory that one schema or document may cost.
+type Limits struct {
+	// SchemaBytes is eight times the largest real schema known, of 4 MB.
+	SchemaBytes int
+	// SchemaDepth bounds JSON nesting in a schema file. One level of
+	// "properties" takes two, so schemas may nest 1,024 deep.
+	SchemaDepth int
+	// NumberDigits bounds a constant in plain notation; float64 needs 1,100 at most.
+	NumberDigits int
+	// DocumentDepth bounds the nesting of a value that is searched for or judged whole.
+	DocumentDepth int
+	// SearchSteps bounds one question to the witness search: about a second.
+	SearchSteps int
+	// CompletionBytes bounds the text that finishes a document; real schemas
+	// ask for a megabyte at most.
+	CompletionBytes int
+}
+
+// Default is the set of limits in force.
+var Default = Limits{
+	SchemaBytes:     32 << 20,
+	SchemaDepth:     2100,
+	NumberDigits:    2000,
+	DocumentDepth:   10_000,
+	SearchSteps:     20_000_000,
+	CompletionBytes: 16 << 20,
+}
+
+// ErrExceeded matches every Error through errors.Is.
+var ErrExceeded = errors.New("limit exceeded")
+
+// Error names the limit that was met.
+type Error struct {
+	What string
+	Max  int
+}
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("%v: more than %d %s", ErrExceeded, e.Max, e.What)
+}
+
+func (e *Error) Unwrap() error { return ErrExceeded }
+
+// Exceed abandons the current operation, up to the nearest Catch.
+func Exceed(what string, most int) {
+	panic(&Error{What: what, Max: most})
+}
+
+// Catch, when deferred, stores the Error of an Exceed in err.
+func Catch(err *error) {
+	switch p := recover().(type) {
+	case nil:
+	case *Error:
+		*err = p
+	default:
+		panic(p)
+	}
+}
