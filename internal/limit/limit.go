@@ -26,6 +26,9 @@ type Limits struct {
 	// CompletionBytes bounds the text that finishes a document; real schemas
 	// ask for a megabyte at most.
 	CompletionBytes int
+	// RowLogits bounds a logit row: sixteen times the largest vocabulary in use,
+	// and small enough for the sampler's integer sums to fit 63 bits.
+	RowLogits int
 }
 
 // Default is the set of limits in force.
@@ -36,6 +39,7 @@ var Default = Limits{
 	DocumentDepth:   10_000,
 	SearchSteps:     20_000_000,
 	CompletionBytes: 16 << 20,
+	RowLogits:       1 << 22,
 }
 
 // ErrExceeded matches every Error through errors.Is.

@@ -1,0 +1,109 @@
+// Package kernel holds the sampler's passes over a row, in Go and in AVX2.
+//
+// The Go code in this file is the definition, and the assembly repeats it
+// operation for operation. Only IEEE additions and multiplications appear, each
+// rounded on its own: an explicit conversion around a product stops the compiler
+// from fusing it into an addition. Sums are integers, so their order is free.
+package kernel
+
+import "math"
+
+// The polynomial 1 + C1·f + … + C5·f⁵ is within 2e-7 of 2^f for |f| ≤ 1/2.
+const (
+	C1 = 0.693147
+	C2 = 0.24022242
+	C3 = 0.055507336
+	C4 = 0.009671513
+	C5 = 0.0013264727
+)
+
+const (
+	// LeastExponent is where weights stop falling, well clear of slow subnormals.
+	LeastExponent = -100
+	// LeastWeight stands for zero: it has no mass and cannot win a draw.
+	LeastWeight = 0x1p-100
+	// Rounder is a float32 whose last bit is worth 1, so adding it rounds to an integer.
+	Rounder = 0x1.8p23
+	// UnitMass is the mass of the weight 1.
+	UnitMass = 1 << 40
+)
+
+// NegInf is the score of a token that is ruled out.
+var NegInf = float32(math.Inf(-1))
+
+// Weight is 2^((score-top)·scale), for score ≤ top and a positive scale.
+func Weight(score, top, scale float32) float32 {
+	x := float32((score - top) * scale)
+	if x < LeastExponent {
+		x = LeastExponent
+	}
+	rounded := x + Rounder
+	f := x - (rounded - Rounder)
+	p := float32(C5*f) + C4
+	p = float32(p*f) + C3
+	p = float32(p*f) + C2
+	p = float32(p*f) + C1
+	p = float32(p*f) + 1
+	return math.Float32frombits(math.Float32bits(p) + math.Float32bits(rounded)<<23)
+}
+
+// Mass is weight·UnitMass, rounded to the nearest integer.
+func Mass(weight float32) int64 {
+	const rounder = 0x1p52 / UnitMass
+	return int64(math.Float64bits(float64(weight)+rounder) - math.Float64bits(rounder))
+}
+
+func highestGo(scores []float32) float32 {
+	top := NegInf
+	for _, score := range scores {
+		if score > top {
+			top = score
+		}
+	}
+	return top
+}
+
+func cleanGo(row []float32) bool {
+	for _, logit := range row {
+		if !(logit <= math.MaxFloat32) {
+			return false
+		}
+	}
+	return true
+}
+
+func admitGo(dst, row []float32, mask []uint32) (top float32, clean bool) {
+	for i, logit := range row {
+		if mask[i/32]>>(i%32)&1 == 0 {
+			logit = NegInf
+		}
+		dst[i] = logit
+	}
+	return highestGo(dst[:len(row)]), cleanGo(row)
+}
+
+func weighGo(dst, scores []float32, top, scale float32) (total int64) {
+	for i, score := range scores {
+		weight := Weight(score, top, scale)
+		dst[i] = weight
+		total += Mass(weight)
+	}
+	return total
+}
+
+// betweenGo appends to dst[:n], looking at keys from the given position on.
+func betweenGo(dst []int32, n int, keys []float32, from int, lo, hi float32) int {
+	for i := from; i < len(keys); i++ {
+		dst[n] = int32(i)
+		n += one(keys[i] >= lo) & one(keys[i] <= hi)
+	}
+	return n
+}
+
+// one compiles to a flag read, where a branch would often be mispredicted.
+func one(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
