@@ -167,6 +167,9 @@ func (d Decimal) MultipleOf(m Decimal) bool {
 	if m.digits == "" || d.exp < m.exp {
 		return false
 	}
+	if m.digits == "1" {
+		return true
+	}
 	// Zeros add only factors 2 and 5, of which m has under four for each digit.
 	zeros := min(d.exp-m.exp, 4*int64(len(m.digits)))
 	if len(m.digits) <= 18 {
@@ -199,11 +202,7 @@ func (d Decimal) Int64() (int64, bool) {
 	if d.exp < 0 || d.Magnitude() > 19 {
 		return 0, false
 	}
-	n := uint64(smallValue(d.digits))
-	for range d.exp {
-		n *= 10
-	}
-	switch {
+	switch n := d.word(0); {
 	case d.neg && n <= 1<<63:
 		return -int64(n), true
 	case n <= math.MaxInt64:
