@@ -1,0 +1,118 @@
+package userfile
+
+import (
+	"encoding/json"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tokenjig/tokenjig/internal/jsontree"
+	"github.com/tokenjig/tokenjig/internal/limit"
+)
+
+// Schema is a schema file, with the files that it refers to, as the compiler takes them.
+//
+// Only the compiler knows which references count and what they resolve to, so
+// the caller compiles, hands each missing document's URI to Load, and tries again.
+type Schema struct {
+	Text      []byte
+	BaseURI   string
+	Resources map[string][]byte
+
+	homes []home
+	size  int
+}
+
+// home says where on disk the document with this URI lies.
+type home struct {
+	uri  *url.URL
+	path string
+}
+
+// NewSchema takes the clean JSON of the file at path, which need not exist,
+// and removes any API's wrapper. If fragment is not empty, it is a JSON pointer
+// or an anchor that picks the schema from the file instead.
+func NewSchema(path, fragment string, clean []byte) (*Schema, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	// A Windows path gets its leading slash here, and loses it in locate.
+	uri := &url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/")}
+	s := &Schema{Resources: map[string][]byte{}}
+	if fragment != "" {
+		s.Resources[uri.String()] = clean
+		s.Text = append(jsontree.AppendString([]byte(`{"$ref":`), uri.String()+"#"+fragment), '}')
+	} else {
+		if clean, err = unwrap(clean); err != nil {
+			return nil, named(path, err)
+		}
+		s.Text, s.BaseURI = clean, uri.String()
+	}
+	s.remember(home{uri, absolute}, clean)
+	return s, nil
+}
+
+// remember notes where a document lies, also under the $id that it gives itself.
+func (s *Schema) remember(h home, text []byte) {
+	s.size += len(text)
+	s.homes = append(s.homes, h)
+	var ids struct {
+		Current string `json:"$id"`
+		Draft4  string `json:"id"`
+	}
+	_ = json.Unmarshal(text, &ids) // a Boolean schema has no id
+	for _, id := range []string{ids.Current, ids.Draft4} {
+		if uri, err := h.uri.Parse(id); id != "" && err == nil {
+			s.homes = append(s.homes, home{uri, h.path})
+		}
+	}
+}
+
+// Load adds the document with this URI to Resources, if there is a file that
+// lies to a loaded file as the URI does to that file's own. It opens no connection.
+func (s *Schema) Load(uri string) (loaded bool, err error) {
+	wanted, err := url.Parse(uri)
+	if err != nil || s.Resources[uri] != nil {
+		return false, nil
+	}
+	path := s.locate(wanted)
+	if path == "" {
+		return false, nil
+	}
+	text, err := ReadJSON(path)
+	if err != nil {
+		return false, err
+	}
+	if s.size+len(text) > limit.Default.SchemaBytes {
+		return false, named(path, tooLarge())
+	}
+	// A pointer may lead into any file, so only a wrapper that opens is removed.
+	if inner, err := unwrap(text); err == nil {
+		text = inner
+	}
+	s.Resources[uri] = text
+	s.remember(home{wanted, path}, text)
+	return true, nil
+}
+
+func (s *Schema) locate(wanted *url.URL) string {
+	for _, h := range s.homes {
+		if h.uri.Scheme != wanted.Scheme || h.uri.Host != wanted.Host || wanted.Path == "" {
+			continue
+		}
+		relative, err := filepath.Rel(filepath.Dir(h.uri.Path), wanted.Path)
+		if err != nil {
+			continue
+		}
+		// An $id often leaves out the extension that the file has.
+		for _, extension := range []string{"", ".json", ".schema.json", ".yaml", ".yml"} {
+			path := filepath.Join(filepath.Dir(h.path), relative+extension)
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+				return path
+			}
+		}
+	}
+	return ""
+}
