@@ -1,0 +1,144 @@
+"""Write the test models as GGUF files into the folder given as the argument."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+from huggingface_hub import hf_hub_download
+from numpy.typing import NDArray
+from tokenizers.pre_tokenizers import ByteLevel
+
+Json = dict[str, Any]
+Tensors = dict[str, NDArray[np.float32]]
+
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+CHATML = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+
+
+def read_bfloat16(path: str) -> Tensors:
+    """Read a safetensors file of bfloat16, a type that NumPy lacks."""
+    data = Path(path).read_bytes()
+    start = 8 + int.from_bytes(data[:8], "little")
+    tensors: Tensors = {}
+    for name, entry in json.loads(data[8:start]).items():
+        if name == "__metadata__":
+            continue
+        if entry["dtype"] != "BF16":
+            raise ValueError(f"{name} is {entry['dtype']}, not BF16")
+        begin, end = entry["data_offsets"]
+        halves = np.frombuffer(data, "<u2", (end - begin) // 2, start + begin)
+        tensors[name] = (halves.astype(np.uint32) << 16).view(np.float32).reshape(entry["shape"])
+    return tensors
+
+
+def gguf_tensors(tensors: Tensors, config: Json) -> Tensors:
+    """Rename Transformers' tensors, and interleave each head's halves as llama.cpp rotates them."""
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
+    renamed: Tensors = {}
+    for name, weights in tensors.items():
+        if count := heads.get(name.split(".")[-2]):
+            halves = weights.reshape(count, 2, -1, weights.shape[1])
+            weights = halves.swapaxes(1, 2).reshape(weights.shape)
+        renamed[str(names.get_name(name, try_suffixes=(".weight",)))] = weights
+    return renamed
+
+
+def write(path: Path, name: str, config: Json, tokenizer: Json, template: str, tensors: Tensors) -> None:
+    """Write a Llama model with its matrices in Q8_0. The file appears only once it is whole."""
+    partial = path.with_suffix(".partial")
+    out = gguf.GGUFWriter(partial, "llama")
+    out.add_name(name)
+    out.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    out.add_context_length(config["max_position_embeddings"])
+    out.add_embedding_length(config["hidden_size"])
+    out.add_feed_forward_length(config["intermediate_size"])
+    out.add_block_count(config["num_hidden_layers"])
+    out.add_head_count(config["num_attention_heads"])
+    out.add_head_count_kv(config["num_key_value_heads"])
+    out.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    out.add_rope_freq_base(config["rope_theta"])
+
+    vocab = tokenizer["model"]["vocab"]
+    tokens = sorted(vocab, key=vocab.get)
+    controls = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    out.add_tokenizer_model("gpt2")
+    out.add_tokenizer_pre("smollm")
+    out.add_token_list(tokens)
+    out.add_token_types([gguf.TokenType.CONTROL if t in controls else gguf.TokenType.NORMAL for t in tokens])
+    out.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
+    out.add_bos_token_id(vocab["<|im_start|>"])
+    out.add_eos_token_id(vocab["<|im_end|>"])
+    out.add_add_bos_token(False)
+    out.add_chat_template(template)
+
+    q8 = gguf.GGMLQuantizationType.Q8_0
+    for tensor, weights in tensors.items():
+        if weights.ndim == 1:
+            out.add_tensor(tensor, weights)
+        else:
+            out.add_tensor(tensor, gguf.quantize(weights, q8), raw_dtype=q8)
+    out.write_header_to_file()
+    out.write_kv_data_to_file()
+    out.write_tensors_to_file()
+    out.close()
+    partial.rename(path)
+
+
+def write_trained(path: Path) -> None:
+    config, tokenizer, settings = (
+        json.loads(Path(hf_hub_download(SMOLLM2, name)).read_bytes())
+        for name in ("config.json", "tokenizer.json", "tokenizer_config.json")
+    )
+    tensors = gguf_tensors(read_bfloat16(hf_hub_download(SMOLLM2, "model.safetensors")), config)
+    write(path, "SmolLM2-135M-Instruct", config, tokenizer, settings["chat_template"], tensors)
+
+
+def write_random(path: Path) -> None:
+    """Write one layer of seeded noise over a vocabulary of bytes and a few pairs."""
+    width = 64
+    config = {
+        "max_position_embeddings": 8192,
+        "hidden_size": width,
+        "intermediate_size": width,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+        "num_key_value_heads": 2,
+        "rms_norm_eps": 1e-5,
+        "rope_theta": 10000,
+    }
+    controls = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
+    merges = [a + " " + b for a in 'Ġ"{aeiost' for b in '"}],:aeinrst']
+    tokens = controls + sorted(ByteLevel.alphabet()) + [merge.replace(" ", "") for merge in merges]
+    tokenizer = {
+        "model": {"vocab": {token: i for i, token in enumerate(tokens)}, "merges": merges},
+        "added_tokens": [{"content": token, "special": True} for token in controls],
+    }
+    noise = np.random.default_rng(0)
+    tensors: Tensors = {"token_embd.weight": noise.standard_normal((len(tokens), width), np.float32) / 8}
+    for matrix in ("attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"):
+        tensors[f"blk.0.{matrix}.weight"] = noise.standard_normal((width, width), np.float32) / 4
+    for norm in ("output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"):
+        tensors[f"{norm}.weight"] = np.ones(width, np.float32)
+    write(path, "random-weights", config, tokenizer, CHATML, tensors)
+
+
+def main() -> None:
+    cache = Path(sys.argv[1])
+    if not (cache / "random.gguf").exists():
+        write_random(cache / "random.gguf")
+    if not (cache / "smollm2.gguf").exists():
+        try:
+            write_trained(cache / "smollm2.gguf")
+        except OSError as error:
+            print(f"{SMOLLM2} cannot be had, so the tests use RANDOM WEIGHTS: {error}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()
