@@ -1,6 +1,6 @@
 // Package kernel holds the sampler's passes over a row, in Go and in AVX2.
 //
-// The Go code in this file is the definition, and the assembly repeats it
+// The Go code in portable.go is the definition, and the assembly repeats it
 // operation for operation. Only IEEE additions and multiplications appear, each
 // rounded on its own: an explicit conversion around a product stops the compiler
 // from fusing it into an addition. Sums are integers, so their order is free.
@@ -8,22 +8,22 @@ package kernel
 
 import "math"
 
-// The polynomial 1 + C1·f + … + C5·f⁵ is within 2e-7 of 2^f for |f| ≤ 1/2.
+// The polynomial 1 + c1·f + … + c5·f⁵ is within 3e-7 of 2^f for |f| ≤ 1/2.
 const (
-	C1 = 0.693147
-	C2 = 0.24022242
-	C3 = 0.055507336
-	C4 = 0.009671513
-	C5 = 0.0013264727
+	c1 = 0.693147
+	c2 = 0.24022242
+	c3 = 0.055507336
+	c4 = 0.009671513
+	c5 = 0.0013264727
 )
 
 const (
-	// LeastExponent is where weights stop falling, well clear of slow subnormals.
-	LeastExponent = -100
+	// leastExponent is where weights stop falling, well clear of slow subnormals.
+	leastExponent = -100
 	// LeastWeight stands for zero: it has no mass and cannot win a draw.
 	LeastWeight = 0x1p-100
-	// Rounder is a float32 whose last bit is worth 1, so adding it rounds to an integer.
-	Rounder = 0x1.8p23
+	// rounder is a float32 whose last bit is worth 1, so adding it rounds to an integer.
+	rounder = 0x1.8p23
 	// UnitMass is the mass of the weight 1.
 	UnitMass = 1 << 40
 )
@@ -34,23 +34,23 @@ var NegInf = float32(math.Inf(-1))
 // Weight is 2^((score-top)·scale), for score ≤ top and a positive scale.
 func Weight(score, top, scale float32) float32 {
 	x := float32((score - top) * scale)
-	if x < LeastExponent {
-		x = LeastExponent
+	if x < leastExponent {
+		x = leastExponent
 	}
-	rounded := x + Rounder
-	f := x - (rounded - Rounder)
-	p := float32(C5*f) + C4
-	p = float32(p*f) + C3
-	p = float32(p*f) + C2
-	p = float32(p*f) + C1
+	rounded := x + rounder
+	f := x - (rounded - rounder)
+	p := float32(c5*f) + c4
+	p = float32(p*f) + c3
+	p = float32(p*f) + c2
+	p = float32(p*f) + c1
 	p = float32(p*f) + 1
 	return math.Float32frombits(math.Float32bits(p) + math.Float32bits(rounded)<<23)
 }
 
 // Mass is weight·UnitMass, rounded to the nearest integer.
 func Mass(weight float32) int64 {
-	const rounder = 0x1p52 / UnitMass
-	return int64(math.Float64bits(float64(weight)+rounder) - math.Float64bits(rounder))
+	const grid = 0x1p52 / UnitMass // a float64 whose last bit is worth one unit of mass
+	return int64(math.Float64bits(float64(weight)+grid) - math.Float64bits(grid))
 }
 
 func highestGo(scores []float32) float32 {
