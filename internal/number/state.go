@@ -86,9 +86,10 @@ type automaton struct {
 	start         *State
 	witness       decimal.Decimal
 
-	mu     sync.Mutex
-	states map[string]*State // by the description of their future
-	bytes  int
+	mu      sync.Mutex
+	states  map[string]*State // by the description of their future
+	bytes   int
+	scratch []byte
 }
 
 func newAutomaton(s *Set) *automaton {
@@ -134,12 +135,11 @@ func (a *automaton) step(p prefix, b byte) (next *State, kept bool) {
 	if !ok {
 		return refused, true
 	}
-	var buffer [192]byte
-	description := a.describe(buffer[:0], p)
 	a.mu.Lock()
-	next = a.states[string(description)]
-	a.mu.Unlock()
-	if next != nil {
+	defer a.mu.Unlock()
+	a.scratch = a.describe(a.scratch[:0], p)
+	description := a.scratch
+	if next = a.states[string(description)]; next != nil {
 		return next, true
 	}
 
@@ -161,8 +161,6 @@ func (a *automaton) step(p prefix, b byte) (next *State, kept bool) {
 // collector, since a large multipleOf has a state for every remainder.
 func (a *automaton) keep(description []byte, s *State) bool {
 	size := stateBytes + len(description) + len(s.completion) + len(s.prefix.digits)
-	a.mu.Lock()
-	defer a.mu.Unlock()
 	if a.bytes+size > maxAutomatonBytes {
 		return false
 	}
