@@ -17,6 +17,11 @@ type Limits struct {
 	// SchemaDepth bounds JSON nesting in a schema file. One level of
 	// "properties" takes two, so schemas may nest 1,024 deep.
 	SchemaDepth int
+	// SchemaSteps bounds the work of lowering a schema to a graph, in nodes and
+	// edges: ten times what the largest real schema takes.
+	SchemaSteps int
+	// SchemaChain bounds a path of subschemas and references, and so the stack.
+	SchemaChain int
 	// NumberDigits bounds a constant in plain notation; float64 needs 1,100 at most.
 	NumberDigits int
 	// DocumentDepth bounds the nesting of a value that is searched for or judged whole.
@@ -26,6 +31,18 @@ type Limits struct {
 	// CompletionBytes bounds the text that finishes a document; real schemas
 	// ask for a megabyte at most.
 	CompletionBytes int
+	// PatternBytes bounds a regular expression. Real ones stay under 20 KB.
+	PatternBytes int
+	// PatternDepth bounds the nesting of groups in a regular expression, as Go's regexp does.
+	PatternDepth int
+	// PatternSteps bounds the states built to answer one question about
+	// patterns: under a second and about 100 MB.
+	PatternSteps int
+	// PatternCacheBytes bounds the parsed patterns and automata that a process keeps.
+	PatternCacheBytes int
+	// Candidates bounds the width of a beam search and the n of best-of-n; each
+	// costs a model call a step, and use seldom passes 16.
+	Candidates int
 	// RowLogits bounds a logit row: sixteen times the largest vocabulary in use,
 	// and small enough for the sampler's integer sums to fit 63 bits.
 	RowLogits int
@@ -33,13 +50,20 @@ type Limits struct {
 
 // Default is the set of limits in force.
 var Default = Limits{
-	SchemaBytes:     32 << 20,
-	SchemaDepth:     2100,
-	NumberDigits:    2000,
-	DocumentDepth:   10_000,
-	SearchSteps:     20_000_000,
-	CompletionBytes: 16 << 20,
-	RowLogits:       1 << 22,
+	Candidates:        256,
+	SchemaBytes:       32 << 20,
+	SchemaDepth:       2100,
+	SchemaSteps:       2_000_000,
+	SchemaChain:       50_000,
+	NumberDigits:      2000,
+	DocumentDepth:     10_000,
+	SearchSteps:       20_000_000,
+	PatternBytes:      256 << 10,
+	PatternDepth:      1000,
+	PatternSteps:      8_000_000,
+	PatternCacheBytes: 32 << 20,
+	CompletionBytes:   16 << 20,
+	RowLogits:         1 << 22,
 }
 
 // ErrExceeded matches every Error through errors.Is.
