@@ -1,0 +1,137 @@
+// Package strmask finds the tokens that stay inside a JSON string.
+//
+// Nearly every wide state of a pattern accepts any run of some class of
+// characters, up to some length: its zone. The tokens of that class are a mask
+// that all patterns share, and the length is one more pass over it. A walk of
+// the token trie adds the exceptions. What is cached is that recipe, a few
+// dozen bytes, so a pattern with maxLength does not cost a mask for each length.
+package strmask
+
+import (
+	"hash/maphash"
+	"slices"
+	"sync"
+
+	"github.com/tokenjig/tokenjig/internal/jsonstr"
+	"github.com/tokenjig/tokenjig/internal/regex"
+)
+
+// Index is a vocabulary prepared for masks inside strings. It is safe for
+// concurrent use.
+type Index struct {
+	alphabet   *alphabet
+	vocabulary vocabulary
+	trie       trie
+	words      int
+	longest    int // characters in the longest token
+	cache      cache
+	walkers    sync.Pool
+}
+
+// recipe describes a mask: base, or nothing, without cut and with extra.
+type recipe struct {
+	base  []uint32
+	cut   *tokenSet
+	extra []int32
+}
+
+func (r *recipe) write(dst []uint32) {
+	switch {
+	case r.base == nil:
+		clear(dst)
+	case r.cut == nil:
+		copy(dst, r.base)
+	default:
+		r.cut.subtract(dst, r.base)
+	}
+	for _, id := range r.extra {
+		setBit(dst, id)
+	}
+}
+
+// New indexes tokens by id. An empty token is never allowed. The cache stays
+// within cacheBytes.
+func New(tokens [][]byte, cacheBytes int) *Index {
+	x := &Index{alphabet: sharedAlphabet(), words: (len(tokens) + 31) / 32}
+	x.vocabulary = newVocabulary(tokens, x.words, x.alphabet)
+	x.trie = newTrie(tokens, slices.Clone(x.vocabulary.byLength), x.alphabet)
+	if len(x.vocabulary.lengths) > 0 {
+		x.longest = int(x.vocabulary.lengths[0])
+	}
+	for _, token := range x.vocabulary.lenient {
+		x.longest = max(x.longest, len(token.text))
+	}
+	x.cache.budget, x.cache.seed = cacheBytes, maphash.MakeSeed()
+	x.cache.startAfresh()
+	x.walkers.New = func() any {
+		return &walker{trie: &x.trie, surveyor: surveyor{
+			alphabet:   x.alphabet,
+			vocabulary: &x.vocabulary,
+			zones:      map[regex.Cursor]zone{},
+			indexOf:    map[*regex.State]int{},
+		}}
+	}
+	return x
+}
+
+// Fill overwrites dst with exactly the tokens that, fed between characters, stay
+// inside the string and leave the cursor live. Under literal, printable ASCII
+// must be written as itself. dst needs a bit for each token; spare words are zeroed.
+func (x *Index) Fill(dst []uint32, at regex.Cursor, literal bool) {
+	clear(dst[x.words:])
+	dst = dst[:x.words]
+	if x.longest == 0 {
+		clear(dst)
+		return
+	}
+	key, g := cacheKey{at.Key(x.longest), literal}, x.cache.current.Load()
+	if e := x.cache.get(g, key); e != nil {
+		e.write(dst)
+		return
+	}
+	made, ownBytes := x.compute(dst, at, literal, g)
+	x.cache.put(g, &entry{key, made}, ownBytes)
+}
+
+// CacheBytes returns the size of the cache.
+func (x *Index) CacheBytes() int { return x.cache.bytes() }
+
+// compute fills dst, and returns its recipe with the bytes that only it refers to.
+func (x *Index) compute(dst []uint32, at regex.Cursor, literal bool, g *generation) (made recipe, ownBytes int) {
+	w, _ := x.walkers.Get().(*walker)
+	defer func() {
+		w.reset()
+		w.mask, w.added = nil, w.added[:0]
+		x.walkers.Put(w)
+	}()
+
+	var in region
+	if z := w.zoneAt(at); z.limit > 0 {
+		in = region{zone: z, inMask: true}
+		c := x.classOf(z.safe, g)
+		made.base = c.mask
+		if z.limit < c.longest && z.limit != unbounded {
+			made.cut = &x.vocabulary.longer[z.limit]
+		}
+	}
+	made.write(dst)
+	w.mask = dst
+	w.descend(0, at, jsonstr.Decoder{}, 0, &in)
+	if !literal {
+		w.addLenient(at)
+	}
+
+	if len(w.added) > listLimit(x.words) {
+		made = recipe{base: slices.Clone(dst)}
+		return made, 4 * cap(made.base)
+	}
+	made.extra = append(made.extra, w.added...)
+	return made, 4 * cap(made.extra)
+}
+
+func (x *Index) classOf(set symbols, g *generation) *class {
+	if c := x.cache.class(g, set); c != nil {
+		return c
+	}
+	return x.cache.putClass(g, set, x.vocabulary.newClass(set, x.alphabet.every))
+}

@@ -1,0 +1,126 @@
+package strmask
+
+// The trie holds the tokens that can stand inside a string. Each node knows
+// which symbols and lengths lie below it, so a walk can take or leave a whole
+// subtree unseen. Siblings are adjacent, because most of a walk goes to looking
+// at a node and passing it over.
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/tokenjig/tokenjig/internal/jsonstr"
+)
+
+type node struct {
+	symbols     symbols // of the character that this byte belongs to, and all that follow
+	children    int32   // the first child; the next node's marks the end
+	first, last int32   // the subtree's tokens are ids[first:last], those that end here leading
+	longest     uint16  // characters in the subtree's longest token, saturating
+	label       byte
+	endsToken   bool
+}
+
+const unbounded = 1<<16 - 1 // no less than any node's longest
+
+type trie struct {
+	nodes []node  // breadth first: the root, then its children... and an end marker
+	ids   []int32 // in byte order
+}
+
+// ownTokens returns the ids that end at node i.
+func (t *trie) ownTokens(i int32) []int32 {
+	n := &t.nodes[i]
+	if n.children == t.nodes[i+1].children {
+		return t.ids[n.first:n.last]
+	}
+	return t.ids[n.first:t.nodes[n.children].first]
+}
+
+// newTrie takes ids, none of which is Bad or Close under literal.
+func newTrie(tokens [][]byte, ids []int32, a *alphabet) trie {
+	sortByBytes(tokens, ids)
+	text, size := packTexts(tokens, ids)
+
+	type position struct {
+		decoder      jsonstr.Decoder
+		bytes, chars int32
+	}
+	nodes := append(make([]node, 0, size+1), node{last: int32(len(ids))})
+	positions := make([]position, 1, size)
+	for i := 0; i < len(nodes); i++ {
+		at, last := positions[i], nodes[i].last
+		nodes[i].children = int32(len(nodes))
+		for first := nodes[i].first; first < last; {
+			if len(text(first)) == int(at.bytes) {
+				first++
+				continue
+			}
+			child := node{first: first, label: text(first)[at.bytes], endsToken: len(text(first)) == int(at.bytes)+1}
+			for first < last && text(first)[at.bytes] == child.label {
+				first++
+			}
+			child.last = first
+			decoder, r, event := at.decoder.Step(child.label, true)
+			next := position{decoder, at.bytes + 1, at.chars}
+			child.longest = uint16(min(at.chars+1, unbounded))
+			if event == jsonstr.Char {
+				child.symbols = a.of(r)
+				next.chars++
+			} else if child.endsToken {
+				child.symbols = a.pending(decoder)
+			}
+			nodes, positions = append(nodes, child), append(positions, next)
+		}
+	}
+	nodes = append(nodes, node{children: int32(len(nodes))})
+	for i := len(nodes) - 2; i >= 0; i-- {
+		parent := &nodes[i]
+		for _, child := range nodes[parent.children:nodes[i+1].children] {
+			parent.symbols = parent.symbols.or(child.symbols)
+			parent.longest = max(parent.longest, child.longest)
+		}
+	}
+	return trie{nodes, ids}
+}
+
+func sortByBytes(tokens [][]byte, ids []int32) {
+	type keyed struct {
+		prefix uint64 // settles nearly every comparison without following a pointer
+		id     int32
+	}
+	keys := make([]keyed, len(ids))
+	for i, id := range ids {
+		var prefix [8]byte
+		copy(prefix[:], tokens[id])
+		keys[i] = keyed{binary.BigEndian.Uint64(prefix[:]), id}
+	}
+	slices.SortFunc(keys, func(x, y keyed) int {
+		if x.prefix != y.prefix {
+			return cmp.Compare(x.prefix, y.prefix)
+		}
+		return bytes.Compare(tokens[x.id], tokens[y.id])
+	})
+	for i, key := range keys {
+		ids[i] = key.id
+	}
+}
+
+// packTexts lays the sorted tokens end to end, and counts the nodes that they need.
+func packTexts(tokens [][]byte, ids []int32) (text func(rank int32) []byte, nodes int) {
+	var packed, previous []byte
+	ends := make([]int, 1, len(ids)+1)
+	nodes = 1
+	for _, id := range ids {
+		token, shared := tokens[id], 0
+		for shared < min(len(token), len(previous)) && token[shared] == previous[shared] {
+			shared++
+		}
+		nodes += len(token) - shared
+		packed, previous = append(packed, token...), token
+		ends = append(ends, len(packed))
+	}
+	return func(rank int32) []byte { return packed[ends[rank]:ends[rank+1]] }, nodes
+}

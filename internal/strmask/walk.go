@@ -1,0 +1,149 @@
+package strmask
+
+// The walk adds the tokens that the cursor's own zone does not settle. It goes
+// down the trie beside the automaton, and seeks a new zone wherever it enters a
+// large subtree without one.
+
+import (
+	"unicode/utf8"
+
+	"github.com/tokenjig/tokenjig/internal/jsonstr"
+	"github.com/tokenjig/tokenjig/internal/regex"
+)
+
+// largeSubtree is the number of tokens from which a zone costs less than it saves.
+const largeSubtree = 96
+
+// walker holds the scratch memory for computing one mask.
+type walker struct {
+	surveyor
+	trie *trie
+
+	mask  []uint32
+	added []int32 // the ids that were set in mask, until there are too many to list
+}
+
+// region is a zone that holds below some node, with its limit counted from the
+// start of the token.
+type region struct {
+	zone
+	inMask bool // the zone's tokens are in the mask already
+}
+
+// nowhere is the region that settles nothing.
+var nowhere region
+
+// add allows tokens.
+func (w *walker) add(ids []int32) {
+	if len(w.added) <= listLimit(len(w.mask)) {
+		w.added = append(w.added, ids[:min(len(ids), listLimit(len(w.mask))+1)]...)
+	}
+	mask := w.mask
+	for _, id := range ids {
+		setBit(mask, id)
+	}
+}
+
+// descend visits the children of a node, which the walk has reached after so
+// many whole characters and with d reading the next.
+func (w *walker) descend(parent int32, at regex.Cursor, d jsonstr.Decoder, chars int, in *region) {
+	nodes := w.trie.nodes
+	asciiOnly := d == jsonstr.Decoder{}
+	for i, end := nodes[parent].children, nodes[parent+1].children; i < end; i++ {
+		n := &nodes[i]
+		if in.inMask {
+			if !n.symbols.meets(in.exits) && (in.sealed || int(n.longest) <= in.limit) {
+				continue
+			}
+		} else if n.symbols.within(in.safe) && int(n.longest) <= in.limit {
+			w.add(w.trie.ids[n.first:n.last])
+			continue
+		}
+
+		r := rune(n.label)
+		if d != (jsonstr.Decoder{}) || r >= utf8.RuneSelf || r == '\\' {
+			if asciiOnly && r >= utf8.RuneSelf {
+				// Lead bytes sort last, so one question settles them all.
+				if !at.NextIn(utf8.RuneSelf, utf8.MaxRune) {
+					return
+				}
+				asciiOnly = false
+			}
+			var rest jsonstr.Decoder
+			var event jsonstr.Event
+			if rest, r, event = d.Step(n.label, true); event == jsonstr.More {
+				if canFinish(at, rest, true) {
+					w.addOwn(i)
+					w.descend(i, at, rest, chars, in)
+				}
+				continue
+			}
+		}
+		next, live := at.Next(r)
+		if !live {
+			continue
+		}
+		w.addOwn(i)
+		switch {
+		case n.children == nodes[i+1].children:
+		case chars < in.limit && w.alphabet.of(r).within(in.safe) && (chars+1 < in.limit || in.inMask && in.sealed):
+			w.descend(i, next, jsonstr.Decoder{}, chars+1, in)
+		case n.last-n.first >= largeSubtree:
+			w.descendInNewZone(i, next, chars+1)
+		default:
+			w.descend(i, next, jsonstr.Decoder{}, chars+1, &nowhere)
+		}
+	}
+}
+
+func (w *walker) descendInNewZone(parent int32, at regex.Cursor, chars int) {
+	in := region{zone: w.zoneAt(at)}
+	if in.limit != unbounded {
+		in.limit = min(in.limit+chars, unbounded-1)
+	}
+	w.descend(parent, at, jsonstr.Decoder{}, chars, &in)
+}
+
+// addOwn allows the tokens that end at a node.
+func (w *walker) addOwn(i int32) {
+	if !w.trie.nodes[i].endsToken {
+		return
+	}
+	if own := w.trie.ownTokens(i); !hasBit(w.mask, own[0]) {
+		w.add(own)
+	}
+}
+
+// addLenient allows the tokens that spell printable ASCII with an escape.
+func (w *walker) addLenient(at regex.Cursor) {
+	for _, token := range w.vocabulary.lenient {
+		if !hasBit(w.mask, token.id) && staysInside(at, token.text) {
+			w.add([]int32{token.id})
+		}
+	}
+}
+
+// staysInside follows the cursor along a text that holds no Bad and no Close.
+func staysInside(at regex.Cursor, text string) bool {
+	var d jsonstr.Decoder
+	for i := range len(text) {
+		rest, r, event := d.Step(text[i], false)
+		if d = rest; event == jsonstr.Char {
+			var live bool
+			if at, live = at.Next(r); !live {
+				return false
+			}
+		}
+	}
+	return d == jsonstr.Decoder{} || canFinish(at, d, false)
+}
+
+func canFinish(at regex.Cursor, d jsonstr.Decoder, literal bool) bool {
+	ranges, n := d.Ranges(literal)
+	for _, span := range ranges[:n] {
+		if at.NextIn(span.Lo, span.Hi) {
+			return true
+		}
+	}
+	return false
+}
