@@ -35,26 +35,32 @@ func fullTime() string {
 	)
 }
 
-// leapSecond matches second 60 of 23:59 UTC. Each local minute is that moment
-// in one zone to the east and one to the west.
+// leapSecond matches second 60 of 23:59 UTC. Each local time is that moment in
+// one zone to the east, whose offset is a minute later, and one to the west,
+// whose offset is the time left to 23:59. A lookahead checks the hours apart from
+// the minutes, which takes 108 cases in place of 1,440.
 func leapSecond() string {
-	const lastMinute = 24*60 - 1
-	clock := func(minutes int) string { return fmt.Sprintf("%02d:%02d", minutes/60, minutes%60) }
-	hours := make([]string, 24)
-	for h := range hours {
-		minutes := make([]string, 60)
-		for m := range minutes {
-			local := h*60 + m
-			offsets := `\+` + clock((local+1)%(24*60)) + `|-` + clock(lastMinute-local)
-			if local == lastMinute {
-				offsets += `|[Zz]`
-			}
-			minutes[m] = fmt.Sprintf(`%02d:60%s(?:%s)`, m, secondFraction, offsets)
+	zone := func(east, west string, utc bool) string {
+		zones := `\+` + east + `|-` + west
+		if utc {
+			zones += `|[Zz]`
 		}
-		hours[h] = fmt.Sprintf("%02d:", h) + anyOf(minutes...)
+		return `:60` + secondFraction + anyOf(zones)
 	}
-	return anyOf(hours...)
+	var hours, minutes []string
+	for h := range 24 {
+		hours = append(hours, twoDigits(h)+`:`+anyOf(
+			`(?:[0-4]\d|5[0-8])`+zone(twoDigits(h), twoDigits(23-h), false),
+			`59`+zone(twoDigits((h+1)%24), twoDigits(23-h), h == 23),
+		))
+	}
+	for m := range 60 {
+		minutes = append(minutes, twoDigits(m)+zone(`\d\d:`+twoDigits((m+1)%60), `\d\d:`+twoDigits(59-m), m == 59))
+	}
+	return `(?=` + anyOf(hours...) + `)` + hour + `:` + anyOf(minutes...)
 }
+
+func twoDigits(n int) string { return fmt.Sprintf("%02d", n) }
 
 // duration follows appendix A, which has no fractions and skips no unit between two others.
 func duration() string {
