@@ -44,7 +44,7 @@ func (s identifierSyntax) segments() string { return optional(`/` + s.character(
 
 // rootlessPath is any path that does not begin with a slash.
 func (s identifierSyntax) rootlessPath() string {
-	return optional(s.character(`:@`)+s.character(`:@/`)+`*`)
+	return optional(s.character(`:@`) + s.character(`:@/`) + `*`)
 }
 
 func (s identifierSyntax) queryAndFragment() string {

@@ -22,6 +22,7 @@ const memoSize = 256
 type evaluator struct {
 	steps int
 	memo  map[*Set]verdict
+	found int // where listed last found a value
 }
 
 func (e *evaluator) evaluate(s *Set, atom func(*Set) verdict) verdict {
@@ -79,8 +80,24 @@ func (e *evaluator) contains(s *Set, d decimal.Decimal, asFraction bool) bool {
 		case opIntegers:
 			holds = !asFraction && d.IsInteger()
 		default:
-			_, holds = slices.BinarySearchFunc(atom.values, d, decimal.Decimal.Cmp)
+			holds = e.listed(atom.values, d)
 		}
 		return verdict{holds: holds}
 	}).holds
+}
+
+// listed reports whether d is among the sorted values. The analysis asks about
+// them in order, so the neighbours of the last one found are tried first.
+func (e *evaluator) listed(values []decimal.Decimal, d decimal.Decimal) bool {
+	for _, i := range [...]int{e.found + 1, e.found, e.found - 1} {
+		if i >= 0 && i < len(values) && values[i] == d {
+			e.found = i
+			return true
+		}
+	}
+	i, ok := slices.BinarySearchFunc(values, d, decimal.Decimal.Cmp)
+	if ok {
+		e.found = i
+	}
+	return ok
 }

@@ -114,11 +114,25 @@ func (a *analysis) cut(constants []decimal.Decimal, sign int) half {
 			after = a.ruleBeyond(c, sign)
 		}
 		if p := a.point(c, after); !p.smooth || after.key != before.key {
-			h = append(h, p)
+			h = h.add(p)
 		}
 		before = after
 	}
 	return h
+}
+
+// add appends p. A run of excluded integers becomes one empty gap, so that
+// searches do not cross the items of a unique array one by one.
+func (h half) add(p point) half {
+	last := &h[len(h)-1]
+	if last.whole || last.fraction || len(last.after.fraction) > 0 || last.after.empty() || last.at.NextMultiple(one).Cmp(p.at) < 0 {
+		return append(h, p)
+	}
+	last.after, last.smooth = noMembers, true
+	if len(h) > 1 && h[len(h)-2].after.empty() {
+		h = h[:len(h)-1]
+	}
+	return append(h, p)
 }
 
 func (a *analysis) point(d decimal.Decimal, after *rule) point {

@@ -75,6 +75,21 @@ func TestWitness(t *testing.T) {
 	}
 }
 
+func TestRunsOfExcludedIntegers(t *testing.T) {
+	excluded := func(n int64) bool { return n < 120 && n > -15 && n%17 != 3 }
+	var values []decimal.Decimal
+	for n := int64(-200); n < 200; n++ {
+		if excluded(n) {
+			values = append(values, decimal.FromInt(n))
+		}
+	}
+	set := And(Integers(), Not(Of(values...)))
+	for n := int64(-200); n < 200; n++ {
+		assert.Equal(t, !excluded(n), accepts(set, strconv.FormatInt(n, 10)), n)
+	}
+	assert.Less(t, len(set.automaton().positive), 20)
+}
+
 func TestFolding(t *testing.T) {
 	x, y := between("1", "2"), Of(one)
 	assert.Same(t, None(), And(x, Integers(), Not(between("1", "2"))))

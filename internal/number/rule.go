@@ -24,6 +24,8 @@ type rule struct {
 	key      [16]byte
 }
 
+var noMembers = newRule(nil, nil)
+
 func newRule(whole, fraction []comb) *rule {
 	r := &rule{whole: whole, fraction: fraction}
 	text := make([]byte, 0, 64)
