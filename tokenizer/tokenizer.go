@@ -64,6 +64,8 @@ type Vocabulary struct {
 	// byte pairs, lowest id first, as tiktoken does. Otherwise Encode takes the
 	// longest token at each position.
 	Split []string
+	// Fallback lists tokens of one byte that Encode takes only where no other fits.
+	Fallback []int32
 }
 
 // New builds a tokenizer from a copy of v.
@@ -124,6 +126,11 @@ func (d *draft) check() error {
 			return invalid("token %d has %d bytes; the limit is %d", id, n, maxTokenBytes)
 		}
 	}
+	for _, id := range d.Fallback {
+		if id < 0 || int(id) >= len(d.Tokens) || len(d.Tokens[id]) != 1 {
+			return invalid("fallback id %d is not a token of one byte", id)
+		}
+	}
 	if err := d.recipe.Check(); err != nil {
 		return unsupported("%v", err)
 	}
@@ -157,6 +164,10 @@ func build(d *draft) (*Tokenizer, error) {
 		t.offsets = append(t.offsets, uint32(len(t.data)))
 	}
 	recipe, wrap := d.recipe, d.wrap
+	recipe.Fallback = map[int32]bool{}
+	for _, id := range d.Fallback {
+		recipe.Fallback[id] = true
+	}
 	t.id = sync.OnceValue(func() string { return t.digest(recipe) })
 	t.encoder = sync.OnceValue(func() encoder {
 		e := encode.New(recipe, t, t.markerID)

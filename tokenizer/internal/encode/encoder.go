@@ -180,6 +180,8 @@ func (r *run) takeLongest(word string) {
 	for at := 0; at < len(word); at += from[at].length {
 		if id := from[at].id; id != none {
 			r.emit(int32(id))
+		} else {
+			r.uncovered(word[at : at+1])
 		}
 	}
 }

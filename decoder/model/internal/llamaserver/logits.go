@@ -1,0 +1,239 @@
+package llamaserver
+
+// A full row costs the server far more than the model does, so rows are partial.
+// A small mask goes as an allow list, and the reply is the distribution over it.
+// For a large one we take the top of the raw distribution, and widen it while
+// the allowed mass that we have not seen could matter.
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"hash/maphash"
+	"math"
+	"math/bits"
+	"sync"
+
+	"github.com/tokenjig/tokenjig/decoder"
+	"github.com/tokenjig/tokenjig/decoder/model/internal/fault"
+)
+
+const (
+	// maxAllowList is where a list of biases starts to cost more than a raw top.
+	maxAllowList = 2048
+	// allowBias lifts the allow list clear of all other tokens, yet leaves
+	// float32 five decimals of each logit.
+	allowBias = 100
+	// firstWidth costs little more than a top of 20, and each widening costs one
+	// more pass of the model.
+	firstWidth = 1024
+	widening   = 8
+	// roundingPerToken allows for the server's float32 sum, which drops the
+	// smallest terms and so overstates each probability. It is twice the error
+	// measured on SmolLM2, and an eighth of the worst case.
+	roundingPerToken = 0x1p-27
+)
+
+type completionRequest struct {
+	Prompt       []int32    `json:"prompt"`
+	Predict      int        `json:"n_predict"`
+	Width        int        `json:"n_probs"`
+	Cache        bool       `json:"cache_prompt"`
+	PostSampling bool       `json:"post_sampling_probs"`
+	Samplers     []string   `json:"samplers"`
+	Temperature  float64    `json:"temperature"`
+	Biases       [][2]int32 `json:"logit_bias"`
+	IgnoreEOS    bool       `json:"ignore_eos"`
+	Fields       []string   `json:"response_fields"`
+	// These override what the server may have been started with.
+	Seed           int     `json:"seed"`
+	Mirostat       int     `json:"mirostat"`
+	DynamicRange   float64 `json:"dynatemp_range"`
+	Grammar        string  `json:"grammar"`
+	BackendSampler bool    `json:"backend_sampling"`
+}
+
+type completionReply struct {
+	Model     string
+	Truncated bool
+	Evaluated int `json:"tokens_evaluated"`
+	Steps     []struct {
+		Raw  []scored `json:"top_logprobs"`
+		Post []scored `json:"top_probs"`
+	} `json:"completion_probabilities"`
+}
+
+type scored struct {
+	ID            *int32
+	Prob, LogProb *float64
+}
+
+// rawRequest asks for the top of the model's own distribution, which biases do
+// not touch. The anchor is there because the server leaves out the
+// probabilities if its sample ends inside a character.
+func (m *Model) rawRequest(tokens []int32, width int) *completionRequest {
+	return &completionRequest{
+		Prompt: tokens, Predict: 1, Width: width, Samplers: []string{"temperature"}, Temperature: 1,
+		Biases: [][2]int32{{m.anchor, 10 * allowBias}},
+		Fields: []string{"model", "truncated", "tokens_evaluated", "completion_probabilities"},
+	}
+}
+
+// Logits returns a partial row that is as wide as the query needs.
+func (m *Model) Logits(ctx context.Context, q decoder.Query) (decoder.Row, error) {
+	if err := fault.CheckTokens(q.Tokens, m.size, m.context); err != nil {
+		return decoder.Row{}, err
+	}
+	allowed := m.allowedIDs(q.Mask)
+	cache := m.reusePrompts || m.started.continues(q)
+	if len(allowed) > 0 && len(allowed) <= maxAllowList {
+		request := m.rawRequest(q.Tokens, len(allowed))
+		request.PostSampling, request.Cache, request.Biases = true, cache, nil
+		for _, id := range allowed {
+			request.Biases = append(request.Biases, [2]int32{id, allowBias})
+		}
+		if row, enough, err := m.ask(ctx, request, q, len(allowed)); err != nil || enough {
+			return row, err
+		}
+		cache = true
+	}
+	width := firstWidth
+	switch {
+	case q.Top > 0:
+		width = min(q.Top, m.size)*4 + 60
+	case q.Tolerance <= m.rounding():
+		width = m.size
+	}
+	for ; ; width *= widening {
+		request := m.rawRequest(q.Tokens, min(width, m.size))
+		request.Cache, cache = cache, true
+		if row, enough, err := m.ask(ctx, request, q, len(allowed)); err != nil || enough || width >= m.size {
+			return row, err
+		}
+	}
+}
+
+func (m *Model) rounding() float64 { return float64(m.size) * roundingPerToken }
+
+func (m *Model) allowedIDs(mask []uint32) []int32 {
+	var ids []int32
+	for i, word := range mask {
+		for ; word != 0; word &= word - 1 {
+			if id := i*32 + bits.TrailingZeros32(word); id < m.size {
+				ids = append(ids, int32(id))
+			}
+		}
+	}
+	return ids
+}
+
+// ask makes one request, and tells whether its row is enough for the query.
+func (m *Model) ask(ctx context.Context, request *completionRequest, q decoder.Query, allowed int) (decoder.Row, bool, error) {
+	var reply completionReply
+	if err := m.call(ctx, completionPath, request, &reply); err != nil {
+		return decoder.Row{}, false, err
+	}
+	switch {
+	case reply.Model != m.alias:
+		return decoder.Row{}, false, m.failed(completionPath, "the model is now %.100q, not %q", reply.Model, m.alias)
+	case reply.Truncated:
+		return decoder.Row{}, false, fmt.Errorf("%w: the server cut the sequence of %d tokens", fault.ErrTooLong, len(q.Tokens))
+	case reply.Evaluated != len(q.Tokens):
+		return decoder.Row{}, false, m.failed(completionPath, "odd reply: it read %d tokens of %d", reply.Evaluated, len(q.Tokens))
+	case len(reply.Steps) == 0 && request.PostSampling:
+		return decoder.Row{}, false, nil // its sample ended inside a character
+	}
+	top, err := readTop(&reply, request, m.size)
+	if err != nil {
+		return decoder.Row{}, false, m.failed(completionPath, "odd reply: %w", err)
+	}
+	return m.bound(top, request.PostSampling, q, allowed)
+}
+
+// readTop checks that a reply lists distinct ids with probabilities that fall.
+func readTop(reply *completionReply, request *completionRequest, size int) (decoder.Row, error) {
+	if len(reply.Steps) != 1 {
+		return decoder.Row{}, fmt.Errorf("probabilities for %d steps", len(reply.Steps))
+	}
+	entries := reply.Steps[0].Raw
+	if request.PostSampling {
+		entries = reply.Steps[0].Post // without those that round to zero
+	}
+	if len(entries) == 0 || !request.PostSampling && len(entries) != request.Width {
+		return decoder.Row{}, fmt.Errorf("%d probabilities of %d", len(entries), request.Width)
+	}
+	var row decoder.Row
+	seen := make([]bool, size)
+	previous := float32(0)
+	for i, e := range entries {
+		logProb := math.NaN()
+		if request.PostSampling && e.Prob != nil {
+			logProb = math.Log(*e.Prob)
+		} else if !request.PostSampling && e.LogProb != nil {
+			logProb = *e.LogProb
+		}
+		if e.ID == nil || *e.ID < 0 || int(*e.ID) >= size || seen[*e.ID] {
+			return decoder.Row{}, fmt.Errorf("entry %d has a missing, unknown or repeated id", i)
+		}
+		if math.IsNaN(logProb) || float32(logProb) > previous {
+			return decoder.Row{}, fmt.Errorf("token %d has a probability that is missing or out of order", *e.ID)
+		}
+		seen[*e.ID], previous = true, float32(logProb)
+		row.IDs, row.Logits = append(row.IDs, *e.ID), append(row.Logits, previous)
+	}
+	return row, nil
+}
+
+// bound works out the allowed mass that a row leaves unseen. That is at most
+// what its probabilities lack of 1, and at most its last probability for each
+// allowed token that it omits.
+func (m *Model) bound(row decoder.Row, allowList bool, q decoder.Query, allowed int) (decoder.Row, bool, error) {
+	var total, mass, last float64
+	listed := 0
+	for i, id := range row.IDs {
+		last = math.Exp(float64(row.Logits[i]))
+		total += last
+		if int(id/32) < len(q.Mask) && q.Mask[id/32]>>(id%32)&1 != 0 {
+			mass += last
+			listed++
+		}
+	}
+	const slack = 0.05 // far above any rounding
+	if whole := allowList || len(row.IDs) == m.size; total > 1+slack || whole && total < 1-slack {
+		return decoder.Row{}, false, m.failed(completionPath, "odd reply: probabilities that add up to %g", total)
+	}
+	if allowList && len(row.IDs) < allowed {
+		last = math.SmallestNonzeroFloat32
+	}
+	row.Unseen = min(max(1-total, 0)+m.rounding(), float64(allowed-listed)*last)
+	row.LogProbs = !allowList
+	// The margin keeps the caller's own sum, however it rounds, on the same side.
+	enough := listed == allowed || q.Top > 0 && listed >= q.Top || listed > 0 && row.Unseen <= 0.999*q.Tolerance*mass
+	return row, enough, nil
+}
+
+// starts tells the first query of a sequence from the later ones. llama.cpp's
+// arithmetic depends on how tokens are batched, so a sequence gets the same
+// numbers each time only if it begins by ignoring the server's cache.
+type starts struct {
+	mu       sync.Mutex
+	shortest map[uint64]int // by prompt: the length of its shortest query
+}
+
+var promptSeed = maphash.MakeSeed()
+
+func (s *starts) continues(q decoder.Query) bool {
+	const maxPrompts = 4096
+	prompt, _ := binary.Append(nil, binary.LittleEndian, q.Tokens[:min(max(q.PromptLen, 0), len(q.Tokens))])
+	key := maphash.Bytes(promptSeed, prompt)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if shortest, ok := s.shortest[key]; ok && len(q.Tokens) > shortest {
+		return true
+	}
+	if len(s.shortest) == 0 || len(s.shortest) >= maxPrompts {
+		s.shortest = map[uint64]int{}
+	}
+	s.shortest[key] = len(q.Tokens)
+	return false
+}
