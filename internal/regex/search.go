@@ -164,7 +164,7 @@ type goal struct {
 }
 
 type searcher struct {
-	*work
+	work
 	window window
 	queue  frontier
 	seen   map[goal]*visit
@@ -176,27 +176,33 @@ type searcher struct {
 const greed = 3
 
 func (w *work) search(t *term, v window) (window, bool) {
-	s := searcher{work: w, window: v, seen: map[goal]*visit{}}
-	if s.reach(t, nil, 0) {
+	// The meter is copied, or every warm caller would have to put it on the heap.
+	s := searcher{work: *w, window: v, seen: map[goal]*visit{}}
+	found, ok := s.run(t)
+	*w = s.work
+	return found, ok
+}
+
+func (s *searcher) run(t *term) (window, bool) {
+	if s.arrive(t, nil, 0) {
 		return s.found, true
 	}
 	for len(s.queue) > 0 {
 		at := heap.Pop(&s.queue).(*visit)
-		for _, r := range w.memo(at.term).partition.samples {
-			if s.reach(w.next(at.term, r), at, at.depth+1) {
+		for _, r := range s.memo(at.term).partition.samples {
+			if s.arrive(s.next(at.term, r), at, at.depth+1) {
 				return s.found, true
 			}
 		}
 	}
-	w.memo(t).facts.addGap(v)
 	for _, at := range s.seen {
-		w.memo(at.term).facts.addGap(v.after(at.depth))
+		s.memo(at.term).facts.addGap(s.window.after(at.depth))
 	}
-	return v, false
+	return window{}, false
 }
 
-// reach queues t, unless it settles the search, which it then reports.
-func (s *searcher) reach(t *term, parent *visit, depth int64) bool {
+// arrive queues t, unless it settles the search, which it then reports.
+func (s *searcher) arrive(t *term, parent *visit, depth int64) bool {
 	s.spend(1)
 	v := s.window.after(depth)
 	found, answer := t.glance(v)
@@ -223,7 +229,7 @@ func (s *searcher) reach(t *term, parent *visit, depth int64) bool {
 	}
 	// Alternatives are searched one by one, which spares the subset construction.
 	for _, sub := range t.subs {
-		if s.reach(sub, at, depth) {
+		if s.arrive(sub, at, depth) {
 			return true
 		}
 	}
