@@ -43,16 +43,16 @@ func BenchmarkPatternMaxLength(b *testing.B) {
 		{"slug", `^[a-z0-9-]+$`, "the-quick-brown-fox-jumps-over-13-lazy-dogs"},
 		{"line", `^.+$`, "The quick brown fox jumps over 13 lazy dogs."},
 		{"letters", `^[\p{L} ]+$`, "Der schnelle Fuchs springt über faule Hunde"},
-		{"email", `^\w+(\.\w+)*@\w+(\.\w{2,6})+$`, "first.middle.last@department.example"},
+		{"email", `^\w+(\.\w+)*@\w+(\.\w{2,6})+$`, "first.middle.last@department.test"},
 		{"suffix", `\.json$`, "configuration/production/settings.json"},
 		{"words", `^(\S+\s+){0,49}\S+$`, "The quick brown fox jumps over 13 lazy dogs."},
 	} {
 		var path []regex.Cursor
 		at, live := setOf(b, c.pattern, 0, 64).Start()
 		for _, r := range c.text {
+			require.True(b, live)
 			path = append(path, at)
 			at, live = at.Next(r)
-			require.True(b, live)
 		}
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {

@@ -4,7 +4,6 @@ package strmask
 // on sets that are built once for a vocabulary.
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/tokenjig/tokenjig/internal/jsonstr"
@@ -20,7 +19,7 @@ type family struct {
 // first, and then each symbol alone.
 func familySymbols() []symbols {
 	unions := []symbols{
-		symbolSpan(0, 31),
+		symbolSpan(0, lastGroup),
 		symbolSpan('a', 'z'), symbolSpan('g', 'z'),
 		symbolSpan('A', 'Z'), symbolSpan('G', 'Z'),
 		symbolSpan('0', '9'),
@@ -93,7 +92,7 @@ func newVocabulary(tokens [][]byte, words int, a *alphabet) vocabulary {
 	for s := range holding {
 		holding[s] = make([]uint32, words)
 	}
-	lengthOf := make([]int32, len(tokens))
+	lengthOf := make([]int32, len(tokens)+1) // 0 for a token that is not inside
 	for i, token := range tokens {
 		id := int32(i)
 		if slices.Contains(token, '\\') {
@@ -107,7 +106,6 @@ func newVocabulary(tokens [][]byte, words int, a *alphabet) vocabulary {
 		}
 		setBit(v.inside, id)
 		lengthOf[id] = got.length
-		v.byLength = append(v.byLength, id)
 		if got.rest != (jsonstr.Decoder{}) {
 			v.partials = append(v.partials, partial{id, a.pending(got.rest)})
 		}
@@ -132,10 +130,13 @@ func newVocabulary(tokens [][]byte, words int, a *alphabet) vocabulary {
 
 // buildLadder fills the fields about length, for bounds up to maxHorizon.
 func (v *vocabulary) buildLadder(lengthOf []int32) {
-	slices.SortFunc(v.byLength, func(x, y int32) int { return cmp.Compare(lengthOf[y], lengthOf[x]) })
-	v.lengths = make([]int32, len(v.byLength))
-	for i, id := range v.byLength {
-		v.lengths[i] = lengthOf[id]
+	ofLength := make([][]int32, slices.Max(lengthOf)+1)
+	for id, length := range lengthOf {
+		ofLength[length] = append(ofLength[length], int32(id))
+	}
+	for length := len(ofLength) - 1; length > 0; length-- {
+		v.byLength = append(v.byLength, ofLength[length]...)
+		v.lengths = append(v.lengths, slices.Repeat([]int32{int32(length)}, len(ofLength[length]))...)
 	}
 	v.longer, v.longerCount = make([]tokenSet, maxHorizon+1), make([]int, maxHorizon+1)
 	mask, n := make([]uint32, len(v.inside)), 0

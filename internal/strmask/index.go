@@ -68,7 +68,7 @@ func New(tokens [][]byte, cacheBytes int) *Index {
 			alphabet:   x.alphabet,
 			vocabulary: &x.vocabulary,
 			zones:      map[regex.Cursor]zone{},
-			indexOf:    map[*regex.State]int{},
+			outlines:   map[*regex.State]*outline{},
 		}}
 	}
 	return x
@@ -100,7 +100,7 @@ func (x *Index) CacheBytes() int { return x.cache.bytes() }
 func (x *Index) compute(dst []uint32, at regex.Cursor, literal bool, g *generation) (made recipe, ownBytes int) {
 	w, _ := x.walkers.Get().(*walker)
 	defer func() {
-		w.reset()
+		w.tidy()
 		w.mask, w.added = nil, w.added[:0]
 		x.walkers.Put(w)
 	}()

@@ -17,10 +17,14 @@ import (
 	"github.com/tokenjig/tokenjig/internal/jsonstr"
 )
 
-// Symbols 0 to 31 are groups of non-ASCII code points; 32 to 126 are themselves.
+// Symbols up to lastGroup are groups of non-ASCII code points, and 32 to 126
+// are themselves. The controls are split as the dot and \s split them.
 const (
+	lastGroup     = 29
+	newlineSymbol = 30  // \n and \r
+	blankSymbol   = 31  // \t, \v and \f
+	controlSymbol = 127 // the other C0 controls, and DEL
 	symbolCount   = 128
-	controlSymbol = 127 // C0 controls and DEL
 )
 
 // symbols is a set of symbols.
@@ -127,9 +131,15 @@ func kindsByCodePoint() []uint8 {
 var sharedAlphabet = sync.OnceValue(func() *alphabet {
 	a := &alphabet{}
 	for r := range utf8.RuneSelf {
-		a.common[r] = uint8(r)
-		if r < ' ' {
+		switch {
+		case r == '\n' || r == '\r':
+			a.common[r] = newlineSymbol
+		case '\t' <= r && r <= '\f':
+			a.common[r] = blankSymbol
+		case r < ' ':
 			a.common[r] = controlSymbol
+		default:
+			a.common[r] = uint8(r)
 		}
 	}
 	kinds := kindsByCodePoint()
@@ -151,7 +161,7 @@ var sharedAlphabet = sync.OnceValue(func() *alphabet {
 			}
 			var known bool
 			if group, known = groupOf[class]; !known {
-				group = uint8(min(len(groupOf), 31))
+				group = uint8(min(len(groupOf), lastGroup))
 				groupOf[class] = group
 			}
 			runs = append(runs, 1<<group)
@@ -187,8 +197,11 @@ func (a *alphabet) touched(lo, hi rune) symbols {
 	if lo > hi {
 		return set
 	}
-	if lo < ' ' {
+	if lo < '\t' || lo < ' ' && hi > '\r' {
 		set = oneSymbol(controlSymbol)
+	}
+	for r := max(lo, '\t'); r <= min(hi, '\r'); r++ {
+		set.lo |= 1 << a.common[r]
 	}
 	if lo < utf8.RuneSelf && hi >= ' ' {
 		set = set.or(symbolSpan(uint8(max(lo, ' ')), uint8(min(hi, controlSymbol))))

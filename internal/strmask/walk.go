@@ -33,6 +33,11 @@ type region struct {
 // nowhere is the region that settles nothing.
 var nowhere region
 
+// reaches reports whether the region still settles anything after so many characters.
+func (in *region) reaches(chars int) bool {
+	return chars < in.limit || chars == in.limit && in.inMask && in.beyond != in.safe
+}
+
 // add allows tokens.
 func (w *walker) add(ids []int32) {
 	if len(w.added) <= listLimit(len(w.mask)) {
@@ -52,7 +57,7 @@ func (w *walker) descend(parent int32, at regex.Cursor, d jsonstr.Decoder, chars
 	for i, end := nodes[parent].children, nodes[parent+1].children; i < end; i++ {
 		n := &nodes[i]
 		if in.inMask {
-			if !n.symbols.meets(in.exits) && (in.sealed || int(n.longest) <= in.limit) {
+			if !n.symbols.meets(in.exits) && (int(n.longest) <= in.limit || !n.symbols.meets(in.beyond)) {
 				continue
 			}
 		} else if n.symbols.within(in.safe) && int(n.longest) <= in.limit {
@@ -86,7 +91,7 @@ func (w *walker) descend(parent int32, at regex.Cursor, d jsonstr.Decoder, chars
 		w.addOwn(i)
 		switch {
 		case n.children == nodes[i+1].children:
-		case chars < in.limit && w.alphabet.of(r).within(in.safe) && (chars+1 < in.limit || in.inMask && in.sealed):
+		case in.reaches(chars+1) && w.alphabet.of(r).within(in.safe):
 			w.descend(i, next, jsonstr.Decoder{}, chars+1, in)
 		case n.last-n.first >= largeSubtree:
 			w.descendInNewZone(i, next, chars+1)

@@ -5,6 +5,7 @@ package strmask
 // automaton alone, and then settles most tokens without a look at them.
 
 import (
+	"slices"
 	"unicode/utf8"
 
 	"github.com/tokenjig/tokenjig/internal/regex"
@@ -20,6 +21,8 @@ const (
 	// maxVisits and maxPasses bound a search; cutting it short only leaves more to the walk.
 	maxVisits = 384
 	maxPasses = 8
+	// keptOutlines is how many outlines may outlast the mask that they were made for.
+	keptOutlines = 1024
 )
 
 type zone struct {
@@ -27,13 +30,13 @@ type zone struct {
 	limit int // every string of up to limit safe symbols is live
 	// exits holds each other symbol that may be accepted after such a string.
 	exits symbols
-	// sealed says that no safe symbol is accepted after limit of them.
-	sealed bool
+	// beyond holds each safe symbol that may be accepted after limit of them.
+	beyond symbols
 }
 
 // outline is a state's edges in terms of symbols.
 type outline struct {
-	moves []move
+	moves []move  // nil until the search goes on from the state
 	gaps  symbols // some code point of these has no edge
 
 	// The latest arrival in a search, to visit each cursor once.
@@ -51,55 +54,60 @@ type move struct {
 // visit is a cursor that the search has reached.
 type visit struct {
 	at      regex.Cursor
-	outline int
+	outline *outline
 	entry   symbols // what led here
 }
 
-// surveyor finds zones. It keeps its memory between masks, but no states.
+// surveyor finds zones.
 type surveyor struct {
 	alphabet   *alphabet
 	vocabulary *vocabulary
 
 	zones    map[regex.Cursor]zone
-	indexOf  map[*regex.State]int
-	outlines []outline
-	moves    []move
-	queue    []visit
-	pass     int
+	outlines map[*regex.State]*outline
+
+	// The search under way.
+	pass   int
+	queue  []visit
+	looped bool // it has met a cursor again at a greater depth
 }
 
-func (s *surveyor) reset() {
+// tidy ends the work on one mask. The next often meets the same states.
+func (s *surveyor) tidy() {
 	clear(s.zones)
-	clear(s.indexOf)
-	clear(s.outlines)
-	clear(s.moves)
 	clear(s.queue)
-	s.outlines, s.moves, s.queue = s.outlines[:0], s.moves[:0], s.queue[:0]
+	if len(s.outlines) > keptOutlines {
+		clear(s.outlines)
+	}
 }
 
-// outlineOf returns the index of a state's outline.
-func (s *surveyor) outlineOf(state *regex.State) int {
-	if i, ok := s.indexOf[state]; ok {
-		return i
+func (s *surveyor) outlineOf(state *regex.State) *outline {
+	o := s.outlines[state]
+	if o == nil {
+		o = &outline{}
+		s.outlines[state] = o
+	}
+	return o
+}
+
+// trace fills in a state's outline. It is put off because it makes the
+// automaton build every successor.
+func (s *surveyor) trace(o *outline, state *regex.State) {
+	if o.moves != nil {
+		return
 	}
 	var gaps symbols
-	first, next := len(s.moves), rune(0)
+	moves, next := make([]move, 0, 2), rune(0)
 	for _, edge := range state.Edges() {
 		gaps = gaps.or(s.alphabet.touched(next, edge.Lo-1))
 		next = edge.Hi + 1
-		i := first
-		for i < len(s.moves) && s.moves[i].to != edge.To {
-			i++
+		i := slices.IndexFunc(moves, func(m move) bool { return m.to == edge.To })
+		if i < 0 {
+			i, moves = len(moves), append(moves, move{sample: edge.Lo, to: edge.To})
 		}
-		if i == len(s.moves) {
-			s.moves = append(s.moves, move{sample: edge.Lo, to: edge.To})
-		}
-		s.moves[i].symbols = s.moves[i].symbols.or(s.alphabet.touched(edge.Lo, edge.Hi))
+		moves[i].symbols = moves[i].symbols.or(s.alphabet.touched(edge.Lo, edge.Hi))
 	}
-	gaps = gaps.or(s.alphabet.touched(next, utf8.MaxRune))
-	s.indexOf[state] = len(s.outlines)
-	s.outlines = append(s.outlines, outline{moves: s.moves[first:], gaps: gaps})
-	return len(s.outlines) - 1
+	o.moves, o.gaps = moves, gaps.or(s.alphabet.touched(next, utf8.MaxRune))
 }
 
 // zoneAt returns a zone for a cursor; its safe set is empty if none is worth having.
@@ -109,7 +117,8 @@ func (s *surveyor) zoneAt(at regex.Cursor) zone {
 		return z
 	}
 	start := s.outlineOf(at.State)
-	safe := s.alphabet.every.without(s.outlines[start].gaps)
+	s.trace(start, at.State)
+	safe := s.alphabet.every.without(start.gaps)
 	for pass := 1; safe.count() >= minSafe; pass++ {
 		found, drop := s.search(visit{at: at, outline: start, entry: safe}, safe, pass < maxPasses)
 		if drop.empty() {
@@ -125,65 +134,84 @@ func (s *surveyor) zoneAt(at regex.Cursor) zone {
 	return z
 }
 
+// level is what the cursors at one depth of a search do with the safe symbols.
+type level struct {
+	accepted, refused symbols // by one cursor or another
+	culprits          symbols // what led to the cursors that refuse
+}
+
 // search follows the safe symbols breadth first until one is refused. It then
 // returns the zone so far or, if that would cost the walk more, symbols to drop.
 func (s *surveyor) search(start visit, safe symbols, mayDrop bool) (z zone, drop symbols) {
 	s.pass++
 	clear(s.queue)
-	s.queue = s.queue[:0]
+	s.queue, s.looped = s.queue[:0], false
 	s.arrive(start, 0)
-	z.safe = safe
-	horizon, looped := s.vocabulary.horizon(safe), false
-	for done := 0; z.limit < horizon && done < maxVisits; z.limit++ {
-		var refused, culprits symbols
-		level := s.queue[done:]
-		if len(level) == 0 {
+	z.safe, z.beyond = safe, safe
+	for done, horizon := 0, s.vocabulary.horizon(safe); z.limit < horizon && done < maxVisits; z.limit++ {
+		visits := s.queue[done:]
+		if len(visits) == 0 {
 			z.limit = unbounded
 			break
 		}
-		done += len(level)
-		for _, v := range level {
-			o := s.outlines[v.outline]
-			lost := o.gaps
-			for _, m := range o.moves {
-				next, live := v.at.Next(m.sample)
-				if !live {
-					lost = lost.or(m.symbols)
-					continue
-				}
-				z.exits = z.exits.or(m.symbols.without(safe))
-				if m.symbols.meets(safe) {
-					looped = s.arrive(visit{next, s.outlineOf(next.State), m.symbols.and(safe)}, z.limit+1) || looped
-				}
-			}
-			if lost.meets(safe) {
-				refused, culprits = refused.or(lost.and(safe)), culprits.or(v.entry)
-			}
-		}
-		if refused.empty() {
+		done += len(visits)
+		// A cursor that came round again is at this depth too, though not in the queue.
+		complete := !s.looped
+		l := s.advance(visits, &z)
+		if l.refused.empty() {
 			continue
 		}
-		if z.sealed = len(s.queue) == done && !looped; z.sealed || !mayDrop {
-			break
+		if complete {
+			z.beyond = l.accepted
 		}
-		if s.vocabulary.weight(culprits) < s.vocabulary.weight(refused) {
-			refused = culprits
+		v := s.vocabulary
+		if drop = l.refused; v.weight(l.culprits) < v.weight(drop) {
+			drop = l.culprits
 		}
-		if s.vocabulary.weight(refused) <= s.vocabulary.longerCount[z.limit] || z.limit == 0 {
-			return zone{}, refused
+		if mayDrop && (z.limit == 0 || v.weight(drop) < min(v.longerCount[z.limit], v.weight(z.beyond))) {
+			return zone{}, drop
 		}
 		break
 	}
 	return z, symbols{}
 }
 
-// arrive queues a cursor unless it has been seen, and tells whether that was at a lesser depth.
-func (s *surveyor) arrive(v visit, depth int) (looped bool) {
-	o := &s.outlines[v.outline]
+// advance queues the successors of the visits at z's limit, and adds to its exits.
+func (s *surveyor) advance(visits []visit, z *zone) (l level) {
+	for _, v := range visits {
+		s.trace(v.outline, v.at.State)
+		lost := v.outline.gaps
+		for i := range v.outline.moves {
+			m := &v.outline.moves[i]
+			next, live := v.at.Next(m.sample)
+			if !live {
+				lost = lost.or(m.symbols)
+				continue
+			}
+			z.exits = z.exits.or(m.symbols.without(z.safe))
+			if entry := m.symbols.and(z.safe); !entry.empty() {
+				l.accepted = l.accepted.or(entry)
+				target := v.outline
+				if next.State != v.at.State {
+					target = s.outlineOf(next.State)
+				}
+				s.arrive(visit{next, target, entry}, z.limit+1)
+			}
+		}
+		if lost.meets(z.safe) {
+			l.refused, l.culprits = l.refused.or(lost.and(z.safe)), l.culprits.or(v.entry)
+		}
+	}
+	return l
+}
+
+// arrive queues a cursor unless the search has seen it.
+func (s *surveyor) arrive(v visit, depth int) {
+	o := v.outline
 	if o.pass == s.pass && o.length == v.at.Len {
-		return o.depth < depth
+		s.looped = s.looped || o.depth < depth
+		return
 	}
 	o.pass, o.depth, o.length = s.pass, depth, v.at.Len
 	s.queue = append(s.queue, v)
-	return false
 }
