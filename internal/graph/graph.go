@@ -1,0 +1,34 @@
+package graph
+
+import "github.com/tokenjig/tokenjig/internal/jsontree"
+
+// Graph is a compiled schema. Graphs with equal IDs have the same nodes, with
+// their children in the same order.
+type Graph struct {
+	Root     *Node
+	Spelling Spelling
+	ID       string
+
+	// Explainer is set by the compiler, which alone knows the schema's text.
+	Explainer func(v *jsontree.Value) []Violation
+}
+
+// Violation is one reason why a value is invalid.
+type Violation struct {
+	InstancePointer string // the part of the value that is at fault
+	SchemaPointer   string // the keyword that it breaks
+	Keyword         string
+}
+
+// Explain tells why v is invalid; it returns nothing for a valid value. It
+// compiles the schema again, so it is for messages and not for hot paths.
+func (g *Graph) Explain(v *jsontree.Value) []Violation {
+	if g.Explainer == nil {
+		return nil
+	}
+	return g.Explainer(v)
+}
+
+// Of returns the graph of a *grammar.Grammar. Package grammar sets it, so that
+// the graph stays out of the public API.
+var Of func(grammar any) *Graph

@@ -1,0 +1,311 @@
+package lower
+
+// Forbidding undeclared keys, as a pass over the exact graph that only narrows it.
+//
+// Several schemas can speak of one value: through allOf and $ref, or because
+// their parents each declare the same name. So the pass works on groups of
+// nodes, and merges a group's object atoms into one that allows the keys which
+// any of them declares. A lone anyOf or oneOf is closed branch by branch; with
+// more than one, their branches' keys are pooled, to keep the graph small.
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/tokenjig/tokenjig/internal/graph"
+	"github.com/tokenjig/tokenjig/internal/jsontree"
+	"github.com/tokenjig/tokenjig/internal/resolve"
+)
+
+// traits is what the text of a schema says about a node beyond its meaning.
+type traits uint8
+
+const (
+	listsProperties traits = 1 << iota // an object atom has "properties"
+	speaksOfRest                       // it has a keyword for other keys, be it only true
+	choice                             // an anyOf or oneOf, and not a clause made from sugar
+)
+
+func (l *lowerer) mark(n *graph.Node, t traits) {
+	if l.ForbidUndeclared || l.trace != nil {
+		store(&l.traits, n, l.traits[n]|t)
+	}
+}
+
+// role is how a node bears on a value.
+type role uint8
+
+const (
+	must      role = iota // the value satisfies it
+	may                   // it is a branch or a consequence: it declares keys, and can close an object
+	mentioned             // it is a condition: its keys count as declared, and no more
+)
+
+type speaker struct {
+	node *graph.Node
+	role role
+}
+
+// group is all that speaks of one value.
+type group []speaker
+
+type closer struct {
+	*lowerer
+	ids     map[*graph.Node]uint64
+	closed  map[string]*graph.Node
+	todo    []func()
+	refusal *graph.Node // the schema of an undeclared key
+}
+
+// forbidUndeclared returns root without the values that have an undeclared key.
+func (l *lowerer) forbidUndeclared(root *graph.Node) *graph.Node {
+	c := closer{lowerer: l, ids: map[*graph.Node]uint64{}, closed: map[string]*graph.Node{}}
+	c.refusal = l.cite(site{keyword: resolve.AdditionalProperties}, graph.False)
+	root = c.close(group{{root, must}})
+	for i := 0; i < len(c.todo); i++ {
+		c.todo[i]()
+	}
+	return root
+}
+
+// close returns a node that will stand for the closed group.
+func (c *closer) close(g group) *graph.Node {
+	c.spend(len(g))
+	var key []byte
+	var unique group
+	seen := map[speaker]bool{}
+	for _, s := range g {
+		if s.node != graph.True && !seen[s] {
+			if c.ids[s.node] == 0 {
+				c.ids[s.node] = uint64(len(c.ids) + 1)
+			}
+			seen[s], unique = true, append(unique, s)
+			key = binary.AppendUvarint(key, c.ids[s.node]<<2|uint64(s.role))
+		}
+	}
+	n := c.closed[string(key)]
+	if n == nil {
+		n = &graph.Node{Kind: graph.And}
+		c.closed[string(key)] = n
+		c.todo = append(c.todo, func() { n.Args = c.conjuncts(unique) })
+	}
+	return n
+}
+
+// survey sorts the atoms and connectives of a group.
+type survey struct {
+	seen            map[speaker]bool
+	objects, arrays group
+	choices         []*graph.Node // that must hold
+	others          []*graph.Node // that must hold, and stay as they are
+	all             group         // the group, with its conjunctions opened
+}
+
+func (c *closer) gather(v *survey, s speaker, top bool) {
+	if v.seen[s] {
+		return
+	}
+	c.spend(1)
+	v.seen[s] = true
+	n, inner := s.node, max(s.role, may)
+	switch {
+	case n.Kind == graph.And:
+		for _, arg := range n.Args {
+			c.gather(v, speaker{arg, s.role}, top)
+		}
+		return
+	case n.Kind == graph.Object:
+		v.objects = append(v.objects, s)
+	case n.Kind == graph.Array:
+		v.arrays = append(v.arrays, s)
+	case s.role == must && c.traits[n]&choice != 0 && n.Args != nil && (n.Kind == graph.Or || n.Kind == graph.One):
+		v.choices = append(v.choices, n)
+	case s.role == must:
+		v.others = append(v.others, n)
+	}
+	if top {
+		v.all = append(v.all, s)
+	}
+	switch n.Kind {
+	case graph.Contains:
+		v.arrays = append(v.arrays, speaker{arrayNode(nil, n.Args[0]), mentioned})
+	case graph.Not:
+		c.gather(v, speaker{n.Args[0], mentioned}, false)
+	case graph.Or, graph.One:
+		for _, arg := range n.Args {
+			c.gather(v, speaker{arg, inner}, false)
+		}
+	}
+}
+
+func (c *closer) survey(g group) *survey {
+	v := &survey{seen: map[speaker]bool{}}
+	for _, s := range g {
+		c.gather(v, s, true)
+	}
+	return v
+}
+
+// conjuncts returns the nodes whose conjunction is the closed group.
+func (c *closer) conjuncts(g group) []*graph.Node {
+	v := c.survey(g)
+	var shaped []*graph.Node // the choices whose branches speak of containers
+	for _, n := range v.choices {
+		if inside := c.survey(group{{n, may}}); len(inside.objects)+len(inside.arrays) > 0 {
+			shaped = append(shaped, n)
+		}
+	}
+	if len(shaped) == 1 {
+		return c.distribute(v.all, shaped[0])
+	}
+	var parts []*graph.Node
+	if len(v.objects) > 0 {
+		parts = append(parts, c.mergeObjects(v.objects))
+	}
+	if len(v.arrays) > 0 {
+		parts = append(parts, c.mergeArrays(v.arrays))
+	}
+	return slices.Concat(parts, v.others, v.choices)
+}
+
+// distribute closes g once for each branch of its one choice.
+func (c *closer) distribute(g group, choice *graph.Node) []*graph.Node {
+	at := slices.Index(g, speaker{choice, must})
+	branches := make([]*graph.Node, len(choice.Args))
+	for i, branch := range choice.Args {
+		g[at].node = branch
+		branches[i] = c.close(g)
+	}
+	parts := []*graph.Node{graph.AnyOf(branches...)}
+	if choice.Kind == graph.One {
+		parts = append(parts, choice) // on the open branches, or closing one would let a value of two through
+	}
+	return parts
+}
+
+func (c *closer) mergeArrays(atoms group) *graph.Node {
+	n, length := arrayNode(nil, nil), 0
+	for _, s := range atoms {
+		length = max(length, len(s.node.Array.Prefix))
+		if s.role == must {
+			n.Array.Min, n.Array.Max = max(n.Array.Min, s.node.Array.Min), min(n.Array.Max, s.node.Array.Max)
+		}
+	}
+	item := func(i int) *graph.Node {
+		g := make(group, len(atoms))
+		for j, s := range atoms {
+			if g[j] = (speaker{s.node.Array.Rest, s.role}); i < len(s.node.Array.Prefix) {
+				g[j].node = s.node.Array.Prefix[i]
+			}
+		}
+		return c.close(g)
+	}
+	for i := range length {
+		n.Array.Prefix = append(n.Array.Prefix, item(i))
+	}
+	n.Array.Rest = item(length)
+	return n
+}
+
+func (c *closer) mergeObjects(atoms group) *graph.Node {
+	n := objectNode(graph.ObjectShape{})
+	merged := n.Object
+	var said traits
+	for _, s := range atoms {
+		if s.role != mentioned {
+			said |= c.traits[s.node]
+		}
+		if shape := s.node.Object; s.role == must {
+			merged.Required = append(merged.Required, shape.Required...)
+			merged.Min, merged.Max = max(merged.Min, shape.Min), min(merged.Max, shape.Max)
+		}
+	}
+	slices.Sort(merged.Required)
+	merged.Required = slices.Compact(merged.Required)
+	merged.Properties = c.mergeProperties(atoms)
+
+	var ruled group // the schemas of undeclared members, any two of which may meet
+	var patterns []*graph.Node
+	for _, s := range atoms {
+		for _, rule := range s.node.Object.Rules {
+			ruled = append(ruled, speaker{rule.Schema, mentioned})
+			if rule.Keys.Kind == graph.String && !rule.SkipDeclared {
+				patterns = append(patterns, rule.Keys)
+			}
+		}
+	}
+	for _, s := range atoms {
+		for _, rule := range s.node.Object.Rules {
+			if s.role == must {
+				// mergeProperties has applied the rule to the names.
+				schema := c.close(append(group{{rule.Schema, must}}, ruled...))
+				merged.Rules = append(merged.Rules, graph.Rule{Keys: rule.Keys, Schema: schema, SkipDeclared: true})
+			}
+		}
+	}
+	if said&(listsProperties|speaksOfRest) == listsProperties {
+		merged.Rules = append(merged.Rules, graph.Rule{Keys: graph.Negate(graph.AnyOf(patterns...)), Schema: c.refusal, SkipDeclared: true})
+	}
+	return n
+}
+
+// mergeProperties returns every name that the atoms declare or require, each
+// with all that they say about its value.
+func (c *closer) mergeProperties(atoms group) []graph.Property {
+	var names []string
+	groups := map[string]group{}
+	declare := func(name string, s speaker) {
+		if groups[name] == nil {
+			names = append(names, name)
+		}
+		groups[name] = append(groups[name], s)
+	}
+	// Declared order is that of the declarations, wherever a condition stands.
+	atoms = slices.Clone(atoms)
+	slices.SortStableFunc(atoms, func(a, b speaker) int { return int(a.role) - int(b.role) })
+	for _, s := range atoms {
+		for _, p := range s.node.Object.Properties {
+			declare(p.Name, speaker{p.Schema, s.role})
+		}
+	}
+	for _, s := range atoms {
+		for _, name := range s.node.Object.Required {
+			declare(name, speaker{graph.True, s.role})
+		}
+	}
+	for _, s := range atoms {
+		c.applyRules(s, names, groups)
+	}
+	properties := make([]graph.Property, len(names))
+	for i, name := range names {
+		properties[i] = graph.Property{Name: name, Schema: c.close(groups[name])}
+	}
+	return properties
+}
+
+// applyRules adds the schema of each rule of an object atom to the names that it reaches.
+func (c *closer) applyRules(s speaker, names []string, groups map[string]group) {
+	shape := s.node.Object
+	if len(shape.Rules) == 0 {
+		return
+	}
+	own := make(map[string]bool, len(shape.Properties))
+	for _, p := range shape.Properties {
+		own[p.Name] = true
+	}
+	for _, rule := range shape.Rules {
+		c.spend(len(names))
+		for _, name := range names {
+			if !(rule.SkipDeclared && own[name]) && keyHolds(rule.Keys, name) {
+				groups[name] = append(groups[name], speaker{rule.Schema, s.role})
+			}
+		}
+	}
+}
+
+func keyHolds(keys *graph.Node, key string) bool {
+	if keys.Kind == graph.String {
+		return keys.Strings.Contains(key)
+	}
+	return keys == graph.True || holds(keys, &jsontree.Value{Kind: jsontree.String, Text: key})
+}

@@ -1,0 +1,64 @@
+package lower
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/tokenjig/tokenjig/internal/graph"
+	"github.com/tokenjig/tokenjig/internal/jsontree"
+	"github.com/tokenjig/tokenjig/internal/limit"
+	"github.com/tokenjig/tokenjig/internal/resolve"
+)
+
+// Compile returns the sealed graph of the schema, which has a valid value, or the reason why not.
+func (src *Source) Compile() (g *graph.Graph, fault *resolve.Fault) {
+	l := lowerer{Source: src}
+	fault = l.run(func() {
+		root := l.exact()
+		l.checkSubsets(root)
+		if src.ForbidUndeclared {
+			root = l.forbidUndeclared(root)
+		}
+		g = graph.Seal(root, src.Spelling, 2*len(l.done))
+		if witness(g.Root) == nil {
+			panic(src.whyEmpty())
+		}
+	})
+	if fault != nil {
+		return nil, fault
+	}
+	g.Explainer = src.explainer()
+	return g, nil
+}
+
+// searchFault wraps an error of the solver, whose only errors are limits.
+func searchFault(err error) *resolve.Fault {
+	if cause := new(limit.Error); errors.As(err, &cause) {
+		return resolve.LimitFault(cause)
+	}
+	return &resolve.Fault{Kind: resolve.OverLimit, Reason: err.Error()}
+}
+
+// wrapperKeys are the members under which APIs carry a schema, or a list of them.
+var wrapperKeys = []string{
+	"schema", "json_schema", "response_format", "responseSchema", "response_schema",
+	"parameters", "input_schema", "inputSchema", "function", "functions", "tools",
+}
+
+// refuseWrapper refuses a request to an API in place of the schema within it.
+// It is for a root that constrains nothing, and so would allow any output.
+func refuseWrapper(root *jsontree.Value) {
+	for _, m := range root.Members {
+		if slices.Contains(wrapperKeys, m.Key) {
+			panic(&resolve.Fault{At: m.Value, Keyword: m.Key,
+				Reason: "this is an API's wrapper around a schema, and no schema itself; pass the schema that is inside it"})
+		}
+	}
+}
+
+// refuseTypedWrapper does so for a wrapper that has a "type" of its own.
+func refuseTypedWrapper(root *jsontree.Value) {
+	if t := root.Get("type"); t != nil && (t.Text == "json_schema" || t.Text == "function") {
+		refuseWrapper(root)
+	}
+}

@@ -1,0 +1,237 @@
+// Package lower turns JSON Schema into a graph of Boolean connectives and atoms.
+//
+// What a schema says about the value itself ($ref, allOf, not...) is lowered at
+// once. What it says about members and items is queued, and an atom's edges are
+// filled in later. So recursion through a container needs no special care, and
+// a schema that is met again while it is being lowered is exactly a loop that
+// consumes no input.
+package lower
+
+import (
+	"fmt"
+
+	"github.com/tokenjig/tokenjig/internal/graph"
+	"github.com/tokenjig/tokenjig/internal/jsontree"
+	"github.com/tokenjig/tokenjig/internal/limit"
+	"github.com/tokenjig/tokenjig/internal/resolve"
+)
+
+// Source is a schema with all that decides its meaning.
+type Source struct {
+	Text, BaseURI    string
+	Resources        map[string][]byte
+	Spelling         graph.Spelling
+	AnnotateFormats  bool
+	Nullable         bool
+	ForbidUndeclared bool
+}
+
+// lowerer holds one run over a Source. Its methods panic with a *resolve.Fault
+// or a *limit.Error, which run turns into a result.
+type lowerer struct {
+	*Source
+	docs  resolve.Resolver
+	done  map[resolve.Schema]*graph.Node // nil while in progress
+	queue []pending
+	steps int
+	at    site // the keyword in hand, for a limit met further down
+
+	parts    []*graph.Node // a stack of the conjuncts of the schemas in progress
+	path     []resolve.Schema
+	loopsTo  int // the lowest index of path that the schema in hand refers to
+	negateAt int // len(path) at the innermost not, if or oneOf
+	negator  resolve.Keyword
+
+	types    [graph.AnyType + 1]*graph.Node
+	patterns map[string]*graph.Node
+	covers   map[coverKey]*cover
+	joined   map[junction]*graph.Node
+	subsets  map[*graph.Node]site   // the atoms of formats that are only a subset
+	traits   map[*graph.Node]traits // kept only for those who read them
+	trace    *trace                 // nil unless the run is for messages
+}
+
+// site is a keyword's value in a document.
+type site struct {
+	value   *jsontree.Value
+	keyword resolve.Keyword
+}
+
+// pending is an edge that waits for its subschema.
+type pending struct {
+	edge    **graph.Node
+	schema  resolve.Schema
+	keyword resolve.Keyword
+}
+
+// object is a schema object whose keywords have been read.
+type object struct {
+	resolve.Keywords
+	schema resolve.Schema
+}
+
+func (o *object) site(k resolve.Keyword) site { return site{o.Of[k], k} }
+
+// run calls work, and returns the fault that ends it, if any.
+func (l *lowerer) run(work func()) (fault *resolve.Fault) {
+	defer func() {
+		switch p := recover().(type) {
+		case nil:
+			return
+		case *resolve.Fault:
+			fault = p
+		case *limit.Error:
+			fault = resolve.LimitFault(p)
+			fault.At, fault.Keyword = l.at.value, l.at.keyword.String()
+		default:
+			panic(p)
+		}
+		if fault.At != nil {
+			fault.Pointer = l.docs.Pointer(fault.At)
+		}
+	}()
+	work()
+	return nil
+}
+
+func refuse(kind resolve.FaultKind, at site, format string, args ...any) {
+	panic(&resolve.Fault{Kind: kind, At: at.value, Keyword: at.keyword.String(), Reason: fmt.Sprintf(format, args...)})
+}
+
+// spend counts work towards the limit.
+func (l *lowerer) spend(steps int) {
+	if l.steps += steps; l.steps > limit.Default.SchemaSteps {
+		limit.Exceed("steps to lower the schema", limit.Default.SchemaSteps)
+	}
+}
+
+// exact lowers the whole schema, as the specification reads it.
+func (l *lowerer) exact() *graph.Node {
+	top := l.docs.Open(l.Text, l.BaseURI, l.Resources)
+	refuseTypedWrapper(top.Value)
+	guess := min(len(l.Text)/96, 1024)
+	l.done = make(map[resolve.Schema]*graph.Node, guess)
+	l.queue, l.parts, l.path = make([]pending, 0, guess), make([]*graph.Node, 0, 16), make([]resolve.Schema, 0, 4)
+
+	root := l.schema(top, resolve.Annotation)
+	for i := 0; i < len(l.queue); i++ {
+		p := l.queue[i]
+		*p.edge = l.schema(p.schema, p.keyword)
+	}
+	if root == graph.True {
+		refuseWrapper(top.Value)
+	}
+	l.at = site{}
+	return root
+}
+
+// later queues the subschema v, under keyword k of o, for edge.
+func (l *lowerer) later(edge **graph.Node, o *object, k resolve.Keyword, v *jsontree.Value) {
+	l.queue = append(l.queue, pending{edge, l.docs.Child(o.schema, v), k})
+}
+
+// promise returns a node that will stand for the subschema at keyword k, for use under an atom.
+func (l *lowerer) promise(o *object, k resolve.Keyword) *graph.Node {
+	n := &graph.Node{Kind: graph.And, Args: make([]*graph.Node, 1)}
+	l.later(&n.Args[0], o, k, o.Of[k])
+	return n
+}
+
+// now lowers the subschema v, under keyword k of o, which applies to the same value as o.
+func (l *lowerer) now(o *object, k resolve.Keyword, v *jsontree.Value) *graph.Node {
+	return l.schema(l.docs.Child(o.schema, v), k)
+}
+
+// schema lowers s, which was reached through the keyword via.
+func (l *lowerer) schema(s resolve.Schema, via resolve.Keyword) *graph.Node {
+	l.at = site{s.Value, via}
+	l.spend(1)
+	switch v := s.Value; {
+	case v.Kind == jsontree.Bool && v.Bool:
+		return graph.True
+	case v.Kind == jsontree.Bool:
+		return l.cite(l.at, graph.False)
+	case v.Kind != jsontree.Object:
+		refuse(resolve.Invalid, l.at, "a schema must be an object or a Boolean, not %s", kindNames[v.Kind])
+	}
+	if n, seen := l.done[s]; n != nil {
+		return n
+	} else if seen {
+		return l.loop(s)
+	}
+	depth, outerLoop := len(l.path), l.loopsTo
+	if depth > limit.Default.SchemaChain {
+		limit.Exceed("subschemas on one path", limit.Default.SchemaChain)
+	}
+	l.done[s], l.path, l.loopsTo = nil, append(l.path, s), depth
+	n := l.keywords(s)
+	if l.loopsTo < depth {
+		delete(l.done, s) // n is right only as a part of the loop's head
+	} else {
+		l.done[s] = n
+	}
+	l.path, l.loopsTo = l.path[:depth], min(l.loopsTo, outerLoop)
+	return n
+}
+
+// loop lowers a reference to a schema in progress. No proof that a value is
+// valid gains by going round such a loop, so the reference allows nothing.
+// Under negation there is no such answer.
+func (l *lowerer) loop(s resolve.Schema) *graph.Node {
+	head := len(l.path) - 1
+	for l.path[head] != s {
+		head--
+	}
+	l.spend(len(l.path) - head)
+	if head < l.negateAt {
+		refuse(resolve.Invalid, l.at, "this schema refers to itself through %q without entering the value, and so has no meaning", l.negator)
+	}
+	l.loopsTo = min(l.loopsTo, head)
+	l.warn(s.Value, "$ref", "this schema refers to itself without entering the value; that reference allows nothing")
+	return l.cite(l.at, graph.False)
+}
+
+// keywords lowers a schema object to the conjunction of its keywords.
+func (l *lowerer) keywords(s resolve.Schema) *graph.Node {
+	o := object{schema: s}
+	if l.trace == nil {
+		o.Read(s, nil)
+	} else {
+		l.readWithWarnings(&o)
+	}
+	base := len(l.parts)
+	integer := l.typeKeyword(&o)
+	l.enums(&o)
+	if integer || o.Any(resolve.Minimum, resolve.MultipleOf) {
+		l.numbers(&o, integer)
+	}
+	if o.Any(resolve.MinLength, resolve.Format) {
+		l.strings(&o)
+	}
+	if o.Any(resolve.Ref, resolve.RecursiveRef) {
+		l.references(&o)
+	}
+	if o.Any(resolve.Properties, resolve.MaxProperties) || o.Of[resolve.UnevaluatedProperties] != nil {
+		l.members(&o)
+	}
+	if o.Any(resolve.PrefixItems, resolve.UniqueItems) {
+		l.items(&o)
+	}
+	if o.Any(resolve.AllOf, resolve.UnevaluatedItems) {
+		l.combinators(&o)
+		l.conditional(&o)
+		l.dependencies(&o)
+		l.unevaluatedProperties(&o)
+		l.unevaluatedItems(&o)
+	}
+	l.spend(len(l.parts) - base + len(s.Value.Members)/8)
+	n := graph.AllOf(l.parts[base:]...)
+	l.parts = l.parts[:base]
+	return n
+}
+
+// add makes n a conjunct of the schema in hand.
+func (l *lowerer) add(n *graph.Node) { l.parts = append(l.parts, n) }
+
+// assert adds n as the meaning of the keyword at.
+func (l *lowerer) assert(at site, n *graph.Node) { l.add(l.cite(at, n)) }
