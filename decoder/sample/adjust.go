@@ -18,6 +18,7 @@ func (s *Sampler) heat(t float64) {
 }
 
 func (s *Sampler) bias(biases []Bias) {
+	s.own()
 	for _, bias := range biases {
 		position, ok := s.find(bias.ID)
 		switch {
@@ -32,22 +33,17 @@ func (s *Sampler) bias(biases []Bias) {
 }
 
 func (s *Sampler) allow(ids []int32, width int) {
-	s.words = sized(s.words, (width+31)/32)
-	clear(s.words)
+	s.allowed = sized(s.allowed, (width+31)/32)
+	clear(s.allowed)
 	for _, id := range ids {
-		s.words[id/32] |= 1 << (id % 32)
+		s.allowed[id/32] |= 1 << (id % 32)
 	}
-	kept := s.positions[:0]
-	for position := range s.scores {
-		if id := uint32(s.id(position)); s.words[id/32]>>(id%32)&1 != 0 {
-			kept = append(kept, int32(position))
-		}
-	}
-	s.keep(kept)
+	s.keep(s.within(s.allowed, s.atLeast(-math.MaxFloat32)))
 	s.top = kernel.Highest(s.scores)
 }
 
 func (s *Sampler) penalize(p Processor, step *Step) {
+	s.own()
 	s.counts = sized(s.counts, len(step.Logits))
 	spare := p.kind == repetition && len(step.Forced) > 0
 	for i, id := range step.History {

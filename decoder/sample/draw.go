@@ -31,15 +31,16 @@ func (s *Sampler) race(draw uint64) int {
 // -ln(1-u) ≥ u, nearly all are ruled out without a logarithm.
 func (s *Sampler) nextContender(position int, seed uint64, earliest float64) int {
 	bound := earliest * (0x1p52 * 1.001) // with a margin for rounding
-	weights, ids, dense := s.weights, s.ids, s.dense
-	for ; position < len(weights); position++ {
-		id := int32(position)
-		if !dense {
-			id = ids[position]
+	weights := s.weights
+	if s.dense {
+		for position < len(weights) && float64(ticket(seed, int32(position))) > bound*float64(weights[position]) {
+			position++
 		}
-		if ticket(seed, id) <= int64(bound*float64(weights[position])) {
-			break
-		}
+		return position
+	}
+	ids := s.ids[:len(weights)]
+	for position < len(weights) && float64(ticket(seed, ids[position])) > bound*float64(weights[position]) {
+		position++
 	}
 	return position
 }

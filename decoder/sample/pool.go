@@ -17,24 +17,38 @@ import (
 // passes over the whole row are quicker than picking tokens out.
 const sparseRatio = 8
 
+// pool is the tokens still in play. A score of -Inf marks a token that is
+// removed but not yet squeezed out.
+type pool struct {
+	scores []float32
+	ids    []int32 // unused while the pool is dense
+	// In a dense pool, a position is an id.
+	dense bool
+	// A borrowed pool is dense, and its scores are the caller's row, with the mask
+	// not yet applied. Most steps never need a copy, which would crowd the cache.
+	borrowed bool
+	top      float32 // the highest score that the mask allows
+	// Scores are never divided by the temperature, so ranks stay exact.
+	temperature float64
+}
+
 // load checks the row and fills the pool with the tokens that the mask allows.
 func (s *Sampler) load(step *Step) error {
 	row, size := step.Logits, cmp.Or(step.Vocabulary, len(step.Logits))
 	if step.Vocabulary == 0 && allowsFrom(step.Mask, size) {
 		return fmt.Errorf("%w: the mask allows tokens past its %d logits", ErrShortRow, size)
 	}
-	s.scores, s.weights = sized(s.scores, size), sized(s.weights, size)
+	s.whole, s.listed, s.weights = sized(s.whole, size), sized(s.listed, size), sized(s.weights, size)
 	s.ids, s.positions = sized(s.ids, size), sized(s.positions, size)
-	s.temperature = 1
+	s.fit(step.Mask, size)
+	s.scores, s.dense, s.borrowed, s.temperature = row[:size], true, true, 1
 
-	mask := s.fit(step.Mask, size)
-	s.dense = allowsAtLeast(mask, size/sparseRatio)
 	var clean bool
-	if s.dense {
-		s.top, clean = kernel.Admit(s.scores, row[:size], mask)
+	if allowsAtLeast(s.mask, size/sparseRatio) {
+		s.top, clean = kernel.Survey(s.scores, s.mask)
 		clean = clean && kernel.Clean(row[size:])
 	} else if clean = kernel.Clean(row); clean {
-		s.pick(row, mask)
+		s.pick()
 	}
 	if !clean {
 		id := slices.IndexFunc(row, func(logit float32) bool { return !(logit <= math.MaxFloat32) })
@@ -43,19 +57,18 @@ func (s *Sampler) load(step *Step) error {
 	return nil
 }
 
-// fit returns the mask with exactly the bits of size tokens.
-func (s *Sampler) fit(mask []uint32, size int) []uint32 {
-	s.words = sized(s.words, (size+31)/32)
+// fit copies the mask, with exactly the bits of size tokens.
+func (s *Sampler) fit(mask []uint32, size int) {
+	s.mask = sized(s.mask, (size+31)/32)
 	if mask == nil {
-		s.words[0] = math.MaxUint32
-		for done := 1; done < len(s.words); done *= 2 {
-			copy(s.words[done:], s.words[:done])
+		s.mask[0] = math.MaxUint32
+		for done := 1; done < len(s.mask); done *= 2 {
+			copy(s.mask[done:], s.mask[:done])
 		}
 	} else {
-		clear(s.words[copy(s.words, mask):])
+		clear(s.mask[copy(s.mask, mask):])
 	}
-	s.words[len(s.words)-1] &= math.MaxUint32 >> (len(s.words)*32 - size)
-	return s.words
+	s.mask[len(s.mask)-1] &= math.MaxUint32 >> (len(s.mask)*32 - size)
 }
 
 func allowsFrom(mask []uint32, id int) bool {
@@ -71,18 +84,26 @@ func allowsAtLeast(mask []uint32, n int) bool {
 	return false
 }
 
-// pick fills the pool by visiting only the allowed tokens.
-func (s *Sampler) pick(row []float32, mask []uint32) {
-	scores, ids, n := s.scores, s.ids, 0
-	for i, word := range mask {
+// pick shrinks a borrowed pool to the allowed tokens, visiting no others.
+func (s *Sampler) pick() {
+	row, scores, ids, n := s.scores, s.listed, s.ids, 0
+	for i, word := range s.mask {
 		for ; word != 0; word &= word - 1 {
 			id := i*32 + bits.TrailingZeros32(word)
 			scores[n], ids[n] = row[id], int32(id)
 			n++
 		}
 	}
-	s.scores, s.ids = scores[:n], ids[:n]
+	s.scores, s.ids, s.dense, s.borrowed = scores[:n], ids[:n], false, false
 	s.top = kernel.Highest(s.scores)
+}
+
+// own gives a borrowed pool its own scores, with the mask applied.
+func (s *Sampler) own() {
+	if s.borrowed {
+		kernel.Admit(s.whole, s.scores, s.mask)
+		s.scores, s.borrowed = s.whole, false
+	}
 }
 
 func (s *Sampler) id(position int) int32 {
@@ -101,22 +122,39 @@ func (s *Sampler) find(id int32) (position int, ok bool) {
 	return position, ok && s.scores[position] != kernel.NegInf
 }
 
-// atLeast returns the positions whose score reaches floor.
+// atLeast returns the positions of the allowed tokens whose score reaches floor.
 func (s *Sampler) atLeast(floor float32) []int32 {
-	return kernel.Between(s.positions, s.scores, floor, math.MaxFloat32)
+	positions := kernel.Between(s.positions, s.scores, floor, s.top)
+	if s.borrowed {
+		return s.within(s.mask, positions)
+	}
+	return positions
 }
 
-// keep shrinks the pool to the given positions, which ascend.
-func (s *Sampler) keep(positions []int32) {
-	if len(positions) == len(s.scores) {
-		return
+// within filters positions, in place, by a mask of ids.
+func (s *Sampler) within(mask []uint32, positions []int32) []int32 {
+	n := 0
+	for _, position := range positions {
+		positions[n] = position
+		if kernel.Allows(mask, int(s.id(int(position)))) {
+			n++
+		}
 	}
-	s.scores = gather(s.scores, s.scores, positions)
-	if s.dense {
-		s.ids, s.dense = append(s.ids[:0], positions...), false
-	} else {
+	return positions[:n]
+}
+
+// keep shrinks the pool to the given positions, which ascend and are allowed.
+// It leaves the scores of a dense pool intact.
+func (s *Sampler) keep(positions []int32) {
+	switch {
+	case len(positions) == len(s.scores) && !s.borrowed:
+		return
+	case s.dense:
+		s.ids = append(s.ids[:0], positions...)
+	default:
 		s.ids = gather(s.ids, s.ids, positions)
 	}
+	s.scores, s.dense, s.borrowed = gather(s.listed, s.scores, positions), false, false
 }
 
 // gather sets dst[i] to src[positions[i]]. As positions ascend, dst may be src.

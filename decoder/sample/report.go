@@ -14,6 +14,7 @@ import (
 func (s *Sampler) scale() float32 { return float32(math.Log2E / s.temperature) }
 
 // weigh brings the weights up to date with the pool, and returns their mass.
+// The pool is not borrowed.
 func (s *Sampler) weigh() int64 {
 	s.weights = s.weights[:len(s.scores)]
 	return kernel.Weigh(s.weights, s.scores, s.top, s.scale())
@@ -26,6 +27,7 @@ func (s *Sampler) logRatio(score float32) float64 {
 
 // maskedMass compares the pool, as loaded, with the whole row.
 func (s *Sampler) maskedMass(row []float32) float64 {
+	s.own()
 	top := kernel.Highest(row)
 	s.weights = sized(s.weights, len(row))
 	whole := kernel.Total(s.weights, row, top, math.Log2E)

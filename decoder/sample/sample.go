@@ -74,19 +74,14 @@ type Result struct {
 // grow. It keeps nothing else between steps. The zero value is ready; one
 // Sampler serves one goroutine at a time.
 type Sampler struct {
-	// The pool is the tokens still in play, in order of id. While it is dense,
-	// a position is an id and ids is unused. A score of -Inf marks a token
-	// that is removed but not yet squeezed out.
-	scores []float32
-	ids    []int32
-	dense  bool
-	top    float32 // the highest score
-	// Scores are never divided by the temperature, so ranks stay exact.
-	temperature float64
+	pool
 
+	whole     []float32 // backs the scores of a dense pool that is not borrowed
+	listed    []float32 // backs the scores of a pool that is not dense
 	weights   []float32
 	positions []int32
-	words     []uint32 // a bit set of ids
+	mask      []uint32 // the step's mask, cut to the vocabulary
+	allowed   []uint32 // the ids of AllowedIDs, as a mask
 	counts    []int32  // occurrences by id; all zero between uses
 	distances []float32
 	selector  selector
@@ -114,6 +109,7 @@ func (s *Sampler) Sample(step Step) (Result, error) {
 			return Result{}, fmt.Errorf("%w: the allowed ids or the logit bias remove every token that is left", ErrEmptySupport)
 		}
 	}
+	s.own()
 	total := float64(s.weigh()) / kernel.UnitMass
 	winner := s.race(step.Draw)
 	result.Token, result.LogP = s.id(winner), s.logRatio(s.scores[winner])-ln(total)

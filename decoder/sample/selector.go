@@ -55,8 +55,15 @@ func (c *selector) cut(scratch []int32, keys, weights []float32, lo, hi float32,
 // spread sums the mass by bucket, counting down from the ordinal first.
 func spread(buckets []int64, keys, weights []float32, first int32, shift int) {
 	clear(buckets)
-	for i, key := range keys {
-		buckets[uint32(first-ordinal(key))>>(shift&31)] += massAt(weights, i)
+	shift &= 31
+	if weights == nil {
+		for _, key := range keys {
+			buckets[uint32(first-ordinal(key))>>shift]++
+		}
+		return
+	}
+	for i, weight := range weights[:len(keys)] {
+		buckets[uint32(first-ordinal(keys[i]))>>shift] += kernel.Mass(weight)
 	}
 }
 

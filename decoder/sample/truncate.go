@@ -16,6 +16,10 @@ const tolerance = 1 - 0x1p-20
 // probeRatio is the share of the pool that top-k probes for a floor.
 const probeRatio = 32
 
+// likelyRest is a guess: what top-p leaves out seldom outweighs this many
+// copies of the last token that it keeps.
+const likelyRest = 2048
+
 func (s *Sampler) keepTopK(k int) {
 	if k == 0 || k >= len(s.scores) {
 		return
@@ -24,6 +28,10 @@ func (s *Sampler) keepTopK(k int) {
 	if probe := s.scores[:len(s.scores)/probeRatio]; k == 1 {
 		floor = s.top
 	} else if k <= len(probe) {
+		if s.borrowed {
+			kernel.Admit(s.whole, probe, s.mask)
+			probe = s.whole[:len(probe)]
+		}
 		// The k-th score of a part is at most that of the whole.
 		kth, _ := s.selector.cut(s.positions, probe, nil, kernel.NegInf, s.top, int64(k))
 		floor = max(floor, kth)
@@ -35,18 +43,41 @@ func (s *Sampler) keepTopK(k int) {
 }
 
 func (s *Sampler) keepTopP(p float64) {
-	if p == 1 {
+	if p == 1 || s.dense && s.tryTopP(p) {
 		return
 	}
+	s.own()
 	total := kernel.Total(s.weights, s.scores, s.top, s.scale())
 	need := share(total, p)
-	// Tokens this light cannot, all together, make up what top-p leaves out.
-	// The factor covers the error of the weights, and their rounding to masses.
-	light := float64((total-need)/int64(len(s.scores))) * 0.99 / kernel.UnitMass
-	floor := s.scoreOfWeight(light)
+	floor := s.floorOfRest(total-need, len(s.scores))
 	s.keep(s.atLeast(floor))
 	s.weigh()
 	s.keepPrefix(s.scores, s.weights, floor, s.top, need)
+}
+
+// tryTopP cuts a dense pool without its exact total, in two plain reads. It
+// succeeds if the nucleus is among the likeliest few tokens and is the same for
+// every total within the bounds. Otherwise it leaves the pool as it was.
+func (s *Sampler) tryTopP(p float64) bool {
+	before := s.pool
+	lo, hi := kernel.TotalBounds(s.scores, s.mask, s.top, s.scale())
+	least, most := share(lo, p), share(hi, p)
+	floor := s.floorOfRest(hi-most, min(likelyRest, len(s.scores)))
+	s.keep(s.atLeast(floor))
+	if s.weigh() >= most {
+		s.keepPrefix(s.scores, s.weights, floor, s.top, least)
+		if s.weigh() >= most {
+			return true
+		}
+	}
+	s.pool = before
+	return false
+}
+
+// floorOfRest returns a score so low that n tokens below it cannot together
+// exceed the mass rest. The factor covers the error of the weights.
+func (s *Sampler) floorOfRest(rest int64, n int) float32 {
+	return s.scoreOfWeight(min(float64(rest/int64(n))/kernel.UnitMass, 1) * 0.99)
 }
 
 func (s *Sampler) keepMinP(p float64) {

@@ -11,7 +11,13 @@ func highestAVX2(scores []float32) float32
 func cleanAVX2(row []float32) (bad uint32)
 
 //go:noescape
-func admitAVX2(dst []float32, row []float32, mask []uint32) (top float32, bad uint32)
+func surveyAVX2(row []float32, mask []uint32) (top float32, bad uint32)
+
+//go:noescape
+func admitAVX2(dst []float32, row []float32, mask []uint32)
+
+//go:noescape
+func estimateAVX2(row []float32, mask []uint32, top float32, scale float32, barred *[256][8]int32) float32
 
 //go:noescape
 func weighAVX2(dst []float32, scores []float32, top float32, scale float32) (coarse uint32, fine uint32)

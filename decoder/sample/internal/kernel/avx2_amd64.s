@@ -96,12 +96,11 @@ DATA lanes_00000000<>+16(SB)/8, $0x0000000000000000
 DATA lanes_00000000<>+24(SB)/8, $0x0000000000000000
 GLOBL lanes_00000000<>(SB), RODATA|NOPTR, $32
 
-// func admitAVX2(dst []float32, row []float32, mask []uint32) (top float32, bad uint32)
+// func surveyAVX2(row []float32, mask []uint32) (top float32, bad uint32)
 // Requires: AVX, AVX2, SSE
-TEXT ·admitAVX2(SB), NOSPLIT, $0-80
-	MOVQ    dst_base+0(FP), AX
-	MOVQ    row_base+24(FP), CX
-	MOVQ    mask_base+48(FP), DX
+TEXT ·surveyAVX2(SB), NOSPLIT, $0-56
+	MOVQ    row_base+0(FP), AX
+	MOVQ    mask_base+24(FP), CX
 	VMOVUPS lanes_ff800000<>+0(SB), Y0
 	VMOVUPS lanes_ff800000<>+0(SB), Y1
 	VMOVUPS lanes_ff800000<>+0(SB), Y2
@@ -109,42 +108,49 @@ TEXT ·admitAVX2(SB), NOSPLIT, $0-80
 	VMOVUPS lanes_00000000<>+0(SB), Y4
 	VMOVUPS lanes_7f800000<>+0(SB), Y5
 	VMOVUPS lanes_ff800000<>+0(SB), Y6
-	MOVQ    row_len+32(FP), BX
-	XORQ    SI, SI
+	MOVQ    row_len+8(FP), DX
+	XORQ    BX, BX
 
 loop:
-	VPBROADCASTD (DX), Y7
-	ADDQ         $0x04, DX
-	VMOVUPS      (CX)(SI*4), Y8
+	VPBROADCASTD (CX), Y7
+	ADDQ         $0x04, CX
+	VCMPPS       $0x19, (AX)(BX*4), Y0, Y8
+	VCMPPS       $0x19, 32(AX)(BX*4), Y1, Y9
+	VCMPPS       $0x19, 64(AX)(BX*4), Y2, Y10
+	VCMPPS       $0x19, 96(AX)(BX*4), Y3, Y11
+	VORPS        Y8, Y9, Y8
+	VORPS        Y10, Y11, Y9
+	VORPS        Y8, Y9, Y8
+	VTESTPS      Y8, Y8
+	JZ           next
+	VMOVUPS      (AX)(BX*4), Y8
 	VCMPPS       $0x15, Y5, Y8, Y9
 	VORPS        Y9, Y4, Y4
 	VPSLLVD      toSignBit<>+0(SB), Y7, Y9
 	VBLENDVPS    Y9, Y8, Y6, Y8
-	VMOVUPS      Y8, (AX)(SI*4)
 	VMAXPS       Y8, Y0, Y0
-	VMOVUPS      32(CX)(SI*4), Y8
+	VMOVUPS      32(AX)(BX*4), Y8
 	VCMPPS       $0x15, Y5, Y8, Y9
 	VORPS        Y9, Y4, Y4
 	VPSLLVD      toSignBit<>+32(SB), Y7, Y9
 	VBLENDVPS    Y9, Y8, Y6, Y8
-	VMOVUPS      Y8, 32(AX)(SI*4)
 	VMAXPS       Y8, Y1, Y1
-	VMOVUPS      64(CX)(SI*4), Y8
+	VMOVUPS      64(AX)(BX*4), Y8
 	VCMPPS       $0x15, Y5, Y8, Y9
 	VORPS        Y9, Y4, Y4
 	VPSLLVD      toSignBit<>+64(SB), Y7, Y9
 	VBLENDVPS    Y9, Y8, Y6, Y8
-	VMOVUPS      Y8, 64(AX)(SI*4)
 	VMAXPS       Y8, Y2, Y2
-	VMOVUPS      96(CX)(SI*4), Y8
+	VMOVUPS      96(AX)(BX*4), Y8
 	VCMPPS       $0x15, Y5, Y8, Y9
 	VORPS        Y9, Y4, Y4
 	VPSLLVD      toSignBit<>+96(SB), Y7, Y7
 	VBLENDVPS    Y7, Y8, Y6, Y8
-	VMOVUPS      Y8, 96(AX)(SI*4)
 	VMAXPS       Y8, Y3, Y3
-	ADDQ         $0x20, SI
-	CMPQ         SI, BX
+
+next:
+	ADDQ         $0x20, BX
+	CMPQ         BX, DX
 	JB           loop
 	VMAXPS       Y1, Y0, Y0
 	VMAXPS       Y2, Y0, Y0
@@ -163,8 +169,8 @@ loop:
 	VORPS        X1, X4, X4
 	VMOVD        X4, AX
 	VZEROUPPER
-	MOVSS        X0, top+72(FP)
-	MOVL         AX, bad+76(FP)
+	MOVSS        X0, top+48(FP)
+	MOVL         AX, bad+52(FP)
 	RET
 
 DATA toSignBit<>+0(SB)/4, $0x0000001f
@@ -201,6 +207,171 @@ DATA toSignBit<>+120(SB)/4, $0x00000001
 DATA toSignBit<>+124(SB)/4, $0x00000000
 GLOBL toSignBit<>(SB), RODATA|NOPTR, $128
 
+// func admitAVX2(dst []float32, row []float32, mask []uint32)
+// Requires: AVX, AVX2
+TEXT ·admitAVX2(SB), NOSPLIT, $0-72
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    row_base+24(FP), CX
+	MOVQ    mask_base+48(FP), DX
+	VMOVUPS lanes_ff800000<>+0(SB), Y0
+	MOVQ    row_len+32(FP), BX
+	XORQ    SI, SI
+
+loop:
+	VPBROADCASTD (DX), Y1
+	ADDQ         $0x04, DX
+	VPSLLVD      toSignBit<>+0(SB), Y1, Y2
+	VBLENDVPS    Y2, (CX)(SI*4), Y0, Y2
+	VMOVUPS      Y2, (AX)(SI*4)
+	VPSLLVD      toSignBit<>+32(SB), Y1, Y2
+	VBLENDVPS    Y2, 32(CX)(SI*4), Y0, Y2
+	VMOVUPS      Y2, 32(AX)(SI*4)
+	VPSLLVD      toSignBit<>+64(SB), Y1, Y2
+	VBLENDVPS    Y2, 64(CX)(SI*4), Y0, Y2
+	VMOVUPS      Y2, 64(AX)(SI*4)
+	VPSLLVD      toSignBit<>+96(SB), Y1, Y1
+	VBLENDVPS    Y1, 96(CX)(SI*4), Y0, Y1
+	VMOVUPS      Y1, 96(AX)(SI*4)
+	ADDQ         $0x20, SI
+	CMPQ         SI, BX
+	JB           loop
+	VZEROUPPER
+	RET
+
+// func estimateAVX2(row []float32, mask []uint32, top float32, scale float32, barred *[256][8]int32) float32
+// Requires: AVX, AVX2, SSE
+TEXT ·estimateAVX2(SB), NOSPLIT, $0-68
+	MOVQ         row_base+0(FP), AX
+	MOVQ         mask_base+24(FP), CX
+	MOVQ         barred+56(FP), DX
+	VBROADCASTSS top+48(FP), Y0
+	VBROADCASTSS scale+52(FP), Y1
+	VMOVUPS      eighthPowers<>+0(SB), Y2
+	VMOVUPS      lanes_00000000<>+0(SB), Y3
+	MOVQ         row_len+8(FP), BX
+	XORQ         SI, SI
+
+loop:
+	VMOVUPS      (AX)(SI*4), Y4
+	VMOVUPS      32(AX)(SI*4), Y5
+	VMOVUPS      64(AX)(SI*4), Y6
+	VMOVUPS      96(AX)(SI*4), Y7
+	VSUBPS       Y0, Y4, Y4
+	VSUBPS       Y0, Y5, Y5
+	VSUBPS       Y0, Y6, Y6
+	VSUBPS       Y0, Y7, Y7
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y1, Y7, Y7
+	MOVBQZX      (CX), DI
+	SHLQ         $0x05, DI
+	VPOR         (DX)(DI*1), Y4, Y4
+	MOVBQZX      1(CX), DI
+	SHLQ         $0x05, DI
+	VPOR         (DX)(DI*1), Y5, Y5
+	MOVBQZX      2(CX), DI
+	SHLQ         $0x05, DI
+	VPOR         (DX)(DI*1), Y6, Y6
+	MOVBQZX      3(CX), DI
+	SHLQ         $0x05, DI
+	VPOR         (DX)(DI*1), Y7, Y7
+	ADDQ         $0x04, CX
+	VPMINUD      lanes_c2c80000<>+0(SB), Y4, Y4
+	VPMINUD      lanes_c2c80000<>+0(SB), Y5, Y5
+	VPMINUD      lanes_c2c80000<>+0(SB), Y6, Y6
+	VPMINUD      lanes_c2c80000<>+0(SB), Y7, Y7
+	VADDPS       lanes_49c00000<>+0(SB), Y4, Y8
+	VADDPS       lanes_49c00000<>+0(SB), Y5, Y9
+	VADDPS       lanes_49c00000<>+0(SB), Y6, Y10
+	VADDPS       lanes_49c00000<>+0(SB), Y7, Y11
+	VSUBPS       lanes_49c00000<>+0(SB), Y8, Y12
+	VSUBPS       lanes_49c00000<>+0(SB), Y9, Y13
+	VSUBPS       lanes_49c00000<>+0(SB), Y10, Y14
+	VSUBPS       lanes_49c00000<>+0(SB), Y11, Y15
+	VSUBPS       Y12, Y4, Y4
+	VSUBPS       Y13, Y5, Y5
+	VSUBPS       Y14, Y6, Y6
+	VSUBPS       Y15, Y7, Y7
+	VPERMPS      Y2, Y8, Y12
+	VPERMPS      Y2, Y9, Y13
+	VPERMPS      Y2, Y10, Y14
+	VPERMPS      Y2, Y11, Y15
+	VPSLLD       $0x14, Y8, Y8
+	VPSLLD       $0x14, Y9, Y9
+	VPSLLD       $0x14, Y10, Y10
+	VPSLLD       $0x14, Y11, Y11
+	VPADDD       Y12, Y8, Y8
+	VPADDD       Y13, Y9, Y9
+	VPADDD       Y14, Y10, Y10
+	VPADDD       Y15, Y11, Y11
+	VADDPS       lanes_4038b552<>+0(SB), Y4, Y12
+	VADDPS       lanes_4038b552<>+0(SB), Y5, Y13
+	VADDPS       lanes_4038b552<>+0(SB), Y6, Y14
+	VADDPS       lanes_4038b552<>+0(SB), Y7, Y15
+	VMULPS       Y12, Y4, Y4
+	VMULPS       Y13, Y5, Y5
+	VMULPS       Y14, Y6, Y6
+	VMULPS       Y15, Y7, Y7
+	VADDPS       lanes_40853526<>+0(SB), Y4, Y4
+	VADDPS       lanes_40853526<>+0(SB), Y5, Y5
+	VADDPS       lanes_40853526<>+0(SB), Y6, Y6
+	VADDPS       lanes_40853526<>+0(SB), Y7, Y7
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y11, Y7, Y7
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         $0x20, SI
+	CMPQ         SI, BX
+	JB           loop
+	VEXTRACTF128 $0x01, Y3, X0
+	VADDPS       X0, X3, X3
+	VPERMILPS    $0x4e, X3, X0
+	VADDPS       X0, X3, X3
+	VPERMILPS    $0xb1, X3, X0
+	VADDPS       X0, X3, X3
+	VZEROUPPER
+	MOVSS        X3, ret+64(FP)
+	RET
+
+DATA eighthPowers<>+0(SB)/4, $0x3e75fdf0
+DATA eighthPowers<>+4(SB)/4, $0x3e7620c8
+DATA eighthPowers<>+8(SB)/4, $0x3e724487
+DATA eighthPowers<>+12(SB)/4, $0x3e6f818c
+DATA eighthPowers<>+16(SB)/4, $0x3e6df14c
+DATA eighthPowers<>+20(SB)/4, $0x3e6daf8b
+DATA eighthPowers<>+24(SB)/4, $0x3e6eda8f
+DATA eighthPowers<>+28(SB)/4, $0x3e71935b
+GLOBL eighthPowers<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_c2c80000<>+0(SB)/8, $0xc2c80000c2c80000
+DATA lanes_c2c80000<>+8(SB)/8, $0xc2c80000c2c80000
+DATA lanes_c2c80000<>+16(SB)/8, $0xc2c80000c2c80000
+DATA lanes_c2c80000<>+24(SB)/8, $0xc2c80000c2c80000
+GLOBL lanes_c2c80000<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_49c00000<>+0(SB)/8, $0x49c0000049c00000
+DATA lanes_49c00000<>+8(SB)/8, $0x49c0000049c00000
+DATA lanes_49c00000<>+16(SB)/8, $0x49c0000049c00000
+DATA lanes_49c00000<>+24(SB)/8, $0x49c0000049c00000
+GLOBL lanes_49c00000<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_4038b552<>+0(SB)/8, $0x4038b5524038b552
+DATA lanes_4038b552<>+8(SB)/8, $0x4038b5524038b552
+DATA lanes_4038b552<>+16(SB)/8, $0x4038b5524038b552
+DATA lanes_4038b552<>+24(SB)/8, $0x4038b5524038b552
+GLOBL lanes_4038b552<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_40853526<>+0(SB)/8, $0x4085352640853526
+DATA lanes_40853526<>+8(SB)/8, $0x4085352640853526
+DATA lanes_40853526<>+16(SB)/8, $0x4085352640853526
+DATA lanes_40853526<>+24(SB)/8, $0x4085352640853526
+GLOBL lanes_40853526<>(SB), RODATA|NOPTR, $32
+
 // func weighAVX2(dst []float32, scores []float32, top float32, scale float32) (coarse uint32, fine uint32)
 // Requires: AVX, AVX2
 TEXT ·weighAVX2(SB), NOSPLIT, $0-64
@@ -215,36 +386,36 @@ TEXT ·weighAVX2(SB), NOSPLIT, $0-64
 
 loop:
 	VMOVUPS      (CX)(BX*4), Y4
-	VSUBPS       Y0, Y4, Y4
-	VMULPS       Y1, Y4, Y4
-	VMAXPS       lanes_c2c80000<>+0(SB), Y4, Y4
 	VMOVUPS      32(CX)(BX*4), Y5
-	VSUBPS       Y0, Y5, Y5
-	VMULPS       Y1, Y5, Y5
-	VMAXPS       lanes_c2c80000<>+0(SB), Y5, Y5
 	VMOVUPS      64(CX)(BX*4), Y6
-	VSUBPS       Y0, Y6, Y6
-	VMULPS       Y1, Y6, Y6
-	VMAXPS       lanes_c2c80000<>+0(SB), Y6, Y6
 	VMOVUPS      96(CX)(BX*4), Y7
+	VSUBPS       Y0, Y4, Y4
+	VSUBPS       Y0, Y5, Y5
+	VSUBPS       Y0, Y6, Y6
 	VSUBPS       Y0, Y7, Y7
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y1, Y6, Y6
 	VMULPS       Y1, Y7, Y7
+	VMAXPS       lanes_c2c80000<>+0(SB), Y4, Y4
+	VMAXPS       lanes_c2c80000<>+0(SB), Y5, Y5
+	VMAXPS       lanes_c2c80000<>+0(SB), Y6, Y6
 	VMAXPS       lanes_c2c80000<>+0(SB), Y7, Y7
 	VADDPS       lanes_4b400000<>+0(SB), Y4, Y8
-	VSUBPS       lanes_4b400000<>+0(SB), Y8, Y12
-	VSUBPS       Y12, Y4, Y4
-	VMULPS       lanes_3aaddd0a<>+0(SB), Y4, Y12
 	VADDPS       lanes_4b400000<>+0(SB), Y5, Y9
-	VSUBPS       lanes_4b400000<>+0(SB), Y9, Y13
-	VSUBPS       Y13, Y5, Y5
-	VMULPS       lanes_3aaddd0a<>+0(SB), Y5, Y13
 	VADDPS       lanes_4b400000<>+0(SB), Y6, Y10
-	VSUBPS       lanes_4b400000<>+0(SB), Y10, Y14
-	VSUBPS       Y14, Y6, Y6
-	VMULPS       lanes_3aaddd0a<>+0(SB), Y6, Y14
 	VADDPS       lanes_4b400000<>+0(SB), Y7, Y11
+	VSUBPS       lanes_4b400000<>+0(SB), Y8, Y12
+	VSUBPS       lanes_4b400000<>+0(SB), Y9, Y13
+	VSUBPS       lanes_4b400000<>+0(SB), Y10, Y14
 	VSUBPS       lanes_4b400000<>+0(SB), Y11, Y15
+	VSUBPS       Y12, Y4, Y4
+	VSUBPS       Y13, Y5, Y5
+	VSUBPS       Y14, Y6, Y6
 	VSUBPS       Y15, Y7, Y7
+	VMULPS       lanes_3aaddd0a<>+0(SB), Y4, Y12
+	VMULPS       lanes_3aaddd0a<>+0(SB), Y5, Y13
+	VMULPS       lanes_3aaddd0a<>+0(SB), Y6, Y14
 	VMULPS       lanes_3aaddd0a<>+0(SB), Y7, Y15
 	VADDPS       lanes_3c1e7544<>+0(SB), Y12, Y12
 	VADDPS       lanes_3c1e7544<>+0(SB), Y13, Y13
@@ -283,40 +454,40 @@ loop:
 	VADDPS       lanes_3f800000<>+0(SB), Y14, Y14
 	VADDPS       lanes_3f800000<>+0(SB), Y15, Y15
 	VPSLLD       $0x17, Y8, Y8
-	VPADDD       Y8, Y12, Y12
-	VMOVUPS      Y12, (AX)(BX*4)
 	VPSLLD       $0x17, Y9, Y9
-	VPADDD       Y9, Y13, Y13
-	VMOVUPS      Y13, 32(AX)(BX*4)
 	VPSLLD       $0x17, Y10, Y10
-	VPADDD       Y10, Y14, Y14
-	VMOVUPS      Y14, 64(AX)(BX*4)
 	VPSLLD       $0x17, Y11, Y11
+	VPADDD       Y8, Y12, Y12
+	VPADDD       Y9, Y13, Y13
+	VPADDD       Y10, Y14, Y14
 	VPADDD       Y11, Y15, Y15
+	VMOVUPS      Y12, (AX)(BX*4)
+	VMOVUPS      Y13, 32(AX)(BX*4)
+	VMOVUPS      Y14, 64(AX)(BX*4)
 	VMOVUPS      Y15, 96(AX)(BX*4)
 	VADDPS       lanes_41000000<>+0(SB), Y12, Y4
-	VPADDD       Y4, Y2, Y2
-	VSUBPS       lanes_41000000<>+0(SB), Y4, Y4
-	VSUBPS       Y4, Y12, Y4
-	VADDPS       lanes_37400000<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y3, Y3
 	VADDPS       lanes_41000000<>+0(SB), Y13, Y5
-	VPADDD       Y5, Y2, Y2
-	VSUBPS       lanes_41000000<>+0(SB), Y5, Y5
-	VSUBPS       Y5, Y13, Y5
-	VADDPS       lanes_37400000<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y3, Y3
 	VADDPS       lanes_41000000<>+0(SB), Y14, Y6
-	VPADDD       Y6, Y2, Y2
-	VSUBPS       lanes_41000000<>+0(SB), Y6, Y6
-	VSUBPS       Y6, Y14, Y6
-	VADDPS       lanes_37400000<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y3, Y3
 	VADDPS       lanes_41000000<>+0(SB), Y15, Y7
+	VPADDD       Y4, Y2, Y2
+	VPADDD       Y5, Y2, Y2
+	VPADDD       Y6, Y2, Y2
 	VPADDD       Y7, Y2, Y2
+	VSUBPS       lanes_41000000<>+0(SB), Y4, Y4
+	VSUBPS       lanes_41000000<>+0(SB), Y5, Y5
+	VSUBPS       lanes_41000000<>+0(SB), Y6, Y6
 	VSUBPS       lanes_41000000<>+0(SB), Y7, Y7
+	VSUBPS       Y4, Y12, Y4
+	VSUBPS       Y5, Y13, Y5
+	VSUBPS       Y6, Y14, Y6
 	VSUBPS       Y7, Y15, Y7
+	VADDPS       lanes_37400000<>+0(SB), Y4, Y4
+	VADDPS       lanes_37400000<>+0(SB), Y5, Y5
+	VADDPS       lanes_37400000<>+0(SB), Y6, Y6
 	VADDPS       lanes_37400000<>+0(SB), Y7, Y7
+	VPADDD       Y4, Y3, Y3
+	VPADDD       Y5, Y3, Y3
+	VPADDD       Y6, Y3, Y3
 	VPADDD       Y7, Y3, Y3
 	ADDQ         $0x20, BX
 	CMPQ         BX, DX
@@ -339,12 +510,6 @@ loop:
 	MOVL         AX, coarse+56(FP)
 	MOVL         CX, fine+60(FP)
 	RET
-
-DATA lanes_c2c80000<>+0(SB)/8, $0xc2c80000c2c80000
-DATA lanes_c2c80000<>+8(SB)/8, $0xc2c80000c2c80000
-DATA lanes_c2c80000<>+16(SB)/8, $0xc2c80000c2c80000
-DATA lanes_c2c80000<>+24(SB)/8, $0xc2c80000c2c80000
-GLOBL lanes_c2c80000<>(SB), RODATA|NOPTR, $32
 
 DATA lanes_4b400000<>+0(SB)/8, $0x4b4000004b400000
 DATA lanes_4b400000<>+8(SB)/8, $0x4b4000004b400000
@@ -408,62 +573,74 @@ TEXT ·betweenAVX2(SB), NOSPLIT, $0-72
 	VBROADCASTSS lo+48(FP), Y0
 	VBROADCASTSS hi+52(FP), Y1
 	MOVQ         setBits+56(FP), DX
-	VMOVUPS      lanes_00000000<>+0(SB), Y2
-	VMOVUPS      lanes_00000008<>+0(SB), Y3
 	XORQ         BX, BX
 	MOVQ         keys_len+32(FP), SI
 	XORQ         DI, DI
 
 loop:
-	VMOVUPS   (CX)(DI*4), Y4
-	VCMPPS    $0x1d, Y0, Y4, Y5
-	VCMPPS    $0x12, Y1, Y4, Y4
-	VANDPS    Y5, Y4, Y4
-	VMOVMSKPS Y4, R8
-	VPMOVZXBD (DX)(R8*8), Y4
-	VPADDD    Y2, Y4, Y4
-	VMOVDQU   Y4, (AX)(BX*4)
-	POPCNTL   R8, R8
-	ADDQ      R8, BX
-	VPADDD    Y3, Y2, Y2
-	VMOVUPS   32(CX)(DI*4), Y4
-	VCMPPS    $0x1d, Y0, Y4, Y5
-	VCMPPS    $0x12, Y1, Y4, Y4
-	VANDPS    Y5, Y4, Y4
-	VMOVMSKPS Y4, R8
-	VPMOVZXBD (DX)(R8*8), Y4
-	VPADDD    Y2, Y4, Y4
-	VMOVDQU   Y4, (AX)(BX*4)
-	POPCNTL   R8, R8
-	ADDQ      R8, BX
-	VPADDD    Y3, Y2, Y2
-	VMOVUPS   64(CX)(DI*4), Y4
-	VCMPPS    $0x1d, Y0, Y4, Y5
-	VCMPPS    $0x12, Y1, Y4, Y4
-	VANDPS    Y5, Y4, Y4
-	VMOVMSKPS Y4, R8
-	VPMOVZXBD (DX)(R8*8), Y4
-	VPADDD    Y2, Y4, Y4
-	VMOVDQU   Y4, (AX)(BX*4)
-	POPCNTL   R8, R8
-	ADDQ      R8, BX
-	VPADDD    Y3, Y2, Y2
-	VMOVUPS   96(CX)(DI*4), Y4
-	VCMPPS    $0x1d, Y0, Y4, Y5
-	VCMPPS    $0x12, Y1, Y4, Y4
-	VANDPS    Y5, Y4, Y4
-	VMOVMSKPS Y4, R8
-	VPMOVZXBD (DX)(R8*8), Y4
-	VPADDD    Y2, Y4, Y4
-	VMOVDQU   Y4, (AX)(BX*4)
-	POPCNTL   R8, R8
-	ADDQ      R8, BX
-	VPADDD    Y3, Y2, Y2
-	ADDQ      $0x20, DI
-	CMPQ      DI, SI
-	JB        loop
+	VCMPPS       $0x12, (CX)(DI*4), Y0, Y2
+	VCMPPS       $0x12, 32(CX)(DI*4), Y0, Y3
+	VCMPPS       $0x12, 64(CX)(DI*4), Y0, Y4
+	VCMPPS       $0x12, 96(CX)(DI*4), Y0, Y5
+	VORPS        Y2, Y3, Y6
+	VORPS        Y4, Y5, Y7
+	VORPS        Y6, Y7, Y6
+	VTESTPS      Y6, Y6
+	JZ           next
+	VMOVUPS      (CX)(DI*4), Y6
+	VCMPPS       $0x12, Y1, Y6, Y6
+	VANDPS       Y6, Y2, Y2
+	VMOVUPS      32(CX)(DI*4), Y6
+	VCMPPS       $0x12, Y1, Y6, Y6
+	VANDPS       Y6, Y3, Y3
+	VMOVUPS      64(CX)(DI*4), Y6
+	VCMPPS       $0x12, Y1, Y6, Y6
+	VANDPS       Y6, Y4, Y4
+	VMOVUPS      96(CX)(DI*4), Y6
+	VCMPPS       $0x12, Y1, Y6, Y6
+	VANDPS       Y6, Y5, Y5
+	VORPS        Y2, Y3, Y6
+	VORPS        Y4, Y5, Y7
+	VORPS        Y6, Y7, Y6
+	VTESTPS      Y6, Y6
+	JZ           next
+	VMOVQ        DI, X6
+	VPBROADCASTD X6, Y6
+	VMOVMSKPS    Y2, R8
+	VPMOVZXBD    (DX)(R8*8), Y2
+	VPADDD       Y6, Y2, Y2
+	VMOVDQU      Y2, (AX)(BX*4)
+	POPCNTL      R8, R8
+	ADDQ         R8, BX
+	VPADDD       lanes_00000008<>+0(SB), Y6, Y6
+	VMOVMSKPS    Y3, R8
+	VPMOVZXBD    (DX)(R8*8), Y2
+	VPADDD       Y6, Y2, Y2
+	VMOVDQU      Y2, (AX)(BX*4)
+	POPCNTL      R8, R8
+	ADDQ         R8, BX
+	VPADDD       lanes_00000008<>+0(SB), Y6, Y6
+	VMOVMSKPS    Y4, R8
+	VPMOVZXBD    (DX)(R8*8), Y2
+	VPADDD       Y6, Y2, Y2
+	VMOVDQU      Y2, (AX)(BX*4)
+	POPCNTL      R8, R8
+	ADDQ         R8, BX
+	VPADDD       lanes_00000008<>+0(SB), Y6, Y6
+	VMOVMSKPS    Y5, R8
+	VPMOVZXBD    (DX)(R8*8), Y2
+	VPADDD       Y6, Y2, Y2
+	VMOVDQU      Y2, (AX)(BX*4)
+	POPCNTL      R8, R8
+	ADDQ         R8, BX
+	VPADDD       lanes_00000008<>+0(SB), Y6, Y6
+
+next:
+	ADDQ $0x20, DI
+	CMPQ DI, SI
+	JB   loop
 	VZEROUPPER
-	MOVQ      BX, ret+64(FP)
+	MOVQ BX, ret+64(FP)
 	RET
 
 DATA lanes_00000008<>+0(SB)/8, $0x0000000800000008

@@ -26,6 +26,16 @@ var setBits = func() (table [256][8]uint8) {
 	return table
 }()
 
+// barred holds, for each byte of a mask, all ones in the lanes of its clear bits.
+var barred = func() (table [256][8]int32) {
+	for b := range table {
+		for bit := range 8 {
+			table[b][bit] = int32(b>>bit&1) - 1
+		}
+	}
+	return table
+}()
+
 // inBlocks returns how many of the values the assembly takes.
 func inBlocks(values []float32) int {
 	if !useAVX2 {
@@ -48,14 +58,31 @@ func clean(row []float32) bool {
 	return (n == 0 || cleanAVX2(row[:n]) == 0) && cleanGo(row[n:])
 }
 
-func admit(dst, row []float32, mask []uint32) (float32, bool) {
+func survey(row []float32, mask []uint32) (float32, bool) {
 	n := inBlocks(row)
-	top, ok := admitGo(dst[n:], row[n:], mask[n/block:])
+	top, ok := surveyGo(row[n:], mask[n/block:])
 	if n > 0 {
-		blocksTop, bad := admitAVX2(dst, row[:n], mask)
+		blocksTop, bad := surveyAVX2(row[:n], mask)
 		top, ok = max(top, blocksTop), ok && bad == 0
 	}
 	return top, ok
+}
+
+func admit(dst, row []float32, mask []uint32) {
+	n := inBlocks(row)
+	if n > 0 {
+		admitAVX2(dst, row[:n], mask)
+	}
+	admitGo(dst[n:], row[n:], mask[n/block:])
+}
+
+func estimate(row []float32, mask []uint32, top, scale float32) float64 {
+	n := inBlocks(row)
+	sum := estimateGo(row[n:], mask[n/block:], top, scale)
+	if n > 0 {
+		sum += float64(estimateAVX2(row[:n], mask, top, scale, &barred))
+	}
+	return sum
 }
 
 func weigh(dst, scores []float32, top, scale float32) int64 {

@@ -12,12 +12,14 @@ func Highest(scores []float32) float32 { return unsignZero(highest(scores)) }
 // Clean reports whether row is free of NaN and +Inf.
 func Clean(row []float32) bool { return clean(row) }
 
-// Admit copies row to dst, with -Inf wherever the mask's bit is not set.
-// It returns Highest of the copy, and Clean of the row.
-func Admit(dst, row []float32, mask []uint32) (top float32, clean bool) {
-	top, clean = admit(dst[:len(row)], row, mask[:(len(row)+31)/32])
+// Survey returns Highest of the logits that the mask allows, and Clean of all.
+func Survey(row []float32, mask []uint32) (top float32, clean bool) {
+	top, clean = survey(row, mask[:(len(row)+31)/32])
 	return unsignZero(top), clean
 }
+
+// Admit copies row to dst, with -Inf wherever the mask's bit is not set.
+func Admit(dst, row []float32, mask []uint32) { admit(dst[:len(row)], row, mask[:(len(row)+31)/32]) }
 
 // unsignZero hides which of 0 and -0 a maximum met first.
 func unsignZero(x float32) float32 {
@@ -44,6 +46,21 @@ func Total(scratch, scores []float32, top, scale float32) (total int64) {
 		total += weigh(scratch[:len(part)], part, top, scale)
 	}
 	return total
+}
+
+// TotalBounds brackets the Total of the logits that the mask allows, in a third
+// of the time and without a copy.
+func TotalBounds(row []float32, mask []uint32, top, scale float32) (lo, hi int64) {
+	// A term is off by under 5e-6, and the 70 float32 additions that it passes
+	// through in its chunk add under 5e-6. This is twice their sum.
+	const margin = 2e-5
+	sum := 0.0
+	for i := 0; i < len(row); i += chunk {
+		end := min(i+chunk, len(row))
+		sum += estimate(row[i:end], mask[i/32:(end+31)/32], top, scale)
+	}
+	rounding := int64(len(row)) // Mass moves each weight by half a unit at most
+	return int64(sum*(UnitMass*(1-margin))) - rounding, int64(sum*(UnitMass*(1+margin))) + rounding
 }
 
 // Between returns the positions of the keys in [lo, hi], ascending. It writes

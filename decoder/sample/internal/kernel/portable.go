@@ -4,6 +4,7 @@
 // operation for operation. Only IEEE additions and multiplications appear, each
 // rounded on its own: an explicit conversion around a product stops the compiler
 // from fusing it into an addition. Sums are integers, so their order is free.
+// The one exception is TotalBounds, whose two paths both give true bounds.
 package kernel
 
 import "math"
@@ -53,6 +54,9 @@ func Mass(weight float32) int64 {
 	return int64(math.Float64bits(float64(weight)+grid) - math.Float64bits(grid))
 }
 
+// Allows reports whether the mask's bit for id is set.
+func Allows(mask []uint32, id int) bool { return mask[id>>5]>>(id&31)&1 != 0 }
+
 func highestGo(scores []float32) float32 {
 	top := NegInf
 	for _, score := range scores {
@@ -72,14 +76,32 @@ func cleanGo(row []float32) bool {
 	return true
 }
 
-func admitGo(dst, row []float32, mask []uint32) (top float32, clean bool) {
+func surveyGo(row []float32, mask []uint32) (top float32, clean bool) {
+	top = NegInf
 	for i, logit := range row {
-		if mask[i/32]>>(i%32)&1 == 0 {
+		if logit > top && Allows(mask, i) {
+			top = logit
+		}
+	}
+	return top, cleanGo(row)
+}
+
+func admitGo(dst, row []float32, mask []uint32) {
+	for i, logit := range row {
+		if !Allows(mask, i) {
 			logit = NegInf
 		}
 		dst[i] = logit
 	}
-	return highestGo(dst[:len(row)]), cleanGo(row)
+}
+
+func estimateGo(row []float32, mask []uint32, top, scale float32) (sum float64) {
+	for i, logit := range row {
+		if Allows(mask, i) {
+			sum += float64(Weight(logit, top, scale))
+		}
+	}
+	return sum
 }
 
 func weighGo(dst, scores []float32, top, scale float32) (total int64) {

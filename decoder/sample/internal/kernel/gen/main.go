@@ -6,7 +6,6 @@
 package main
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/mmcloughlin/avo/attr"
@@ -23,9 +22,9 @@ const (
 
 // Predicates of VCMPPS.
 const (
-	lessOrEqual    = U8(0x12)
-	greaterOrEqual = U8(0x1d)
-	notLess        = U8(0x15) // true for NaN
+	lessOrEqual       = U8(0x12)
+	notGreaterOrEqual = U8(0x19) // true for NaN
+	notLess           = U8(0x15) // true for NaN
 )
 
 // These repeat the constants of portable.go; the kernel's tests hold them together.
@@ -42,7 +41,9 @@ func main() {
 	ConstraintExpr("!purego")
 	highest()
 	clean()
+	survey()
 	admit()
+	estimate()
 	weigh()
 	between()
 	Generate()
@@ -80,26 +81,23 @@ func clean() {
 	RET()
 }
 
-func admit() {
-	TEXT("admitAVX2", attr.NOSPLIT, "func(dst, row []float32, mask []uint32) (top float32, bad uint32)")
+// survey looks closely only at a block that has a NaN or beats a maximum so far.
+func survey() {
+	TEXT("surveyAVX2", attr.NOSPLIT, "func(row []float32, mask []uint32) (top float32, bad uint32)")
 	Pragma("noescape")
-	dst, row, mask := base("dst"), base("row"), base("mask")
+	row, mask := base("row"), newMask()
 	tops, bad := filled(infinity(-1)), splat(0)
 	inf, negInf := splat(infinity(1)), splat(infinity(-1))
-	shifts := GLOBL("toSignBit", attr.RODATA|attr.NOPTR)
-	for bit := range block {
-		DATA(4*bit, U32(31-bit))
-	}
 	eachBlock("row", func(i reg.Register) {
-		word := YMM()
-		VPBROADCASTD(Mem{Base: mask}, word)
-		ADDQ(U8(4), mask)
+		word, above := mask.next(), fresh()
 		for v, top := range tops {
-			logits, allowed := loaded(at(row, i, v)), YMM()
+			VCMPPS(notGreaterOrEqual, at(row, i, v), top, above[v])
+		}
+		skipUnlessAny(above)
+		for v, top := range tops {
+			logits := loaded(at(row, i, v))
 			flagBad(logits, inf, bad)
-			VPSLLVD(shifts.Offset(4*lanes*v), word, allowed)
-			VBLENDVPS(allowed, logits, negInf, logits)
-			VMOVUPS(logits, at(dst, i, v))
+			VBLENDVPS(mask.signs(word, v), logits, negInf, logits)
 			VMAXPS(logits, top, top)
 		}
 	})
@@ -107,6 +105,77 @@ func admit() {
 	VZEROUPPER()
 	Store(top, Return("top"))
 	Store(flags, Return("bad"))
+	RET()
+}
+
+func admit() {
+	TEXT("admitAVX2", attr.NOSPLIT, "func(dst, row []float32, mask []uint32)")
+	Pragma("noescape")
+	dst, row, mask := base("dst"), base("row"), newMask()
+	negInf := splat(infinity(-1))
+	eachBlock("row", func(i reg.Register) {
+		word := mask.next()
+		for v := range vectors {
+			x := mask.signs(word, v)
+			VBLENDVPS(x, at(row, i, v), negInf, x)
+			VMOVUPS(x, at(dst, i, v))
+		}
+	})
+	VZEROUPPER()
+	RET()
+}
+
+// estimate splits an exponent into a multiple of 1/8, whose power comes from a
+// table of one vector, and a rest r, whose power is lead·((r+a)·r + b).
+func estimate() {
+	const (
+		eighthRounder = 0x1.8p20
+		lead          = math.Ln2 * math.Ln2 / 2
+		// The linear term takes in the best linear fit of the cubic one.
+		a = (math.Ln2 + math.Ln2*math.Ln2*math.Ln2/6*0.75/256) / lead
+		b = 1 / lead
+	)
+	TEXT("estimateAVX2", attr.NOSPLIT, "func(row []float32, mask []uint32, top, scale float32, barred *[256][8]int32) float32")
+	Pragma("noescape")
+	row, mask, barred := base("row"), base("mask"), Load(Param("barred"), GP64())
+	powers := GLOBL("eighthPowers", attr.RODATA|attr.NOPTR)
+	for k := range lanes {
+		// The shift that places the exponent also brings k along, so take it off here.
+		DATA(4*k, U32(math.Float32bits(float32(lead*math.Exp2(float64(k)/8)))-uint32(k)<<20))
+	}
+	top, scale, table, sum := broadcast("top"), broadcast("scale"), loaded(powers), splat(0)
+	eachBlock("row", func(i reg.Register) {
+		x, n, t := fresh(), fresh(), fresh()
+		eachVector(func(v int) { VMOVUPS(at(row, i, v), x[v]) })
+		eachVector(func(v int) { VSUBPS(top, x[v], x[v]) })
+		eachVector(func(v int) { VMULPS(scale, x[v], x[v]) })
+		eachVector(func(v int) {
+			entry := GP64()
+			MOVBQZX(Mem{Base: mask, Disp: v}, entry)
+			SHLQ(U8(5), entry)
+			VPOR(Mem{Base: barred, Index: entry, Scale: 1}, x[v], x[v])
+		})
+		ADDQ(U8(4), mask)
+		// As unsigned integers, negative floats rise as they fall, and all ones is highest.
+		eachVector(func(v int) { VPMINUD(constant(leastExponent), x[v], x[v]) })
+		eachVector(func(v int) { VADDPS(constant(eighthRounder), x[v], n[v]) })
+		eachVector(func(v int) { VSUBPS(constant(eighthRounder), n[v], t[v]) })
+		eachVector(func(v int) { VSUBPS(t[v], x[v], x[v]) })
+		eachVector(func(v int) { VPERMPS(table, n[v], t[v]) })
+		eachVector(func(v int) { VPSLLD(U8(20), n[v], n[v]) })
+		eachVector(func(v int) { VPADDD(t[v], n[v], n[v]) })
+		eachVector(func(v int) { VADDPS(constant(a), x[v], t[v]) })
+		eachVector(func(v int) { VMULPS(t[v], x[v], x[v]) })
+		eachVector(func(v int) { VADDPS(constant(b), x[v], x[v]) })
+		eachVector(func(v int) { VMULPS(n[v], x[v], x[v]) })
+		VADDPS(x[1], x[0], x[0])
+		VADDPS(x[3], x[2], x[2])
+		VADDPS(x[2], x[0], x[0])
+		VADDPS(x[0], sum, sum)
+	})
+	total := fold([]reg.VecVirtual{sum}, VADDPS)
+	VZEROUPPER()
+	Store(total, ReturnIndex(0))
 	RET()
 }
 
@@ -120,44 +189,31 @@ func weigh() {
 	top, scale := broadcast("top"), broadcast("scale")
 	coarse, fine := splat(0), splat(0)
 	eachBlock("scores", func(i reg.Register) {
-		// Each step runs on all four vectors before the next, to hide its latency.
 		x, n, p := fresh(), fresh(), fresh()
-		each := func(step func(v int)) {
-			for v := range vectors {
-				step(v)
-			}
-		}
-		each(func(v int) {
-			VMOVUPS(at(scores, i, v), x[v])
-			VSUBPS(top, x[v], x[v])
-			VMULPS(scale, x[v], x[v])
-			VMAXPS(constant(leastExponent), x[v], x[v])
-		})
-		each(func(v int) {
-			VADDPS(constant(rounder), x[v], n[v])
-			VSUBPS(constant(rounder), n[v], p[v])
-			VSUBPS(p[v], x[v], x[v])
-			VMULPS(constant(polynomial[0]), x[v], p[v])
-		})
+		eachVector(func(v int) { VMOVUPS(at(scores, i, v), x[v]) })
+		eachVector(func(v int) { VSUBPS(top, x[v], x[v]) })
+		eachVector(func(v int) { VMULPS(scale, x[v], x[v]) })
+		eachVector(func(v int) { VMAXPS(constant(leastExponent), x[v], x[v]) })
+		eachVector(func(v int) { VADDPS(constant(rounder), x[v], n[v]) })
+		eachVector(func(v int) { VSUBPS(constant(rounder), n[v], p[v]) })
+		eachVector(func(v int) { VSUBPS(p[v], x[v], x[v]) })
+		eachVector(func(v int) { VMULPS(constant(polynomial[0]), x[v], p[v]) })
 		for term, c := range polynomial[1:] {
 			if term > 0 {
-				each(func(v int) { VMULPS(x[v], p[v], p[v]) })
+				eachVector(func(v int) { VMULPS(x[v], p[v], p[v]) })
 			}
-			each(func(v int) { VADDPS(constant(c), p[v], p[v]) })
+			eachVector(func(v int) { VADDPS(constant(c), p[v], p[v]) })
 		}
-		each(func(v int) {
-			VPSLLD(U8(23), n[v], n[v])
-			VPADDD(n[v], p[v], p[v])
-			VMOVUPS(p[v], at(dst, i, v))
-		})
-		each(func(v int) {
-			VADDPS(constant(coarseRounder), p[v], x[v])
-			VPADDD(x[v], coarse, coarse)
-			VSUBPS(constant(coarseRounder), x[v], x[v])
-			VSUBPS(x[v], p[v], x[v])
-			VADDPS(constant(fineRounder), x[v], x[v])
-			VPADDD(x[v], fine, fine)
-		})
+		eachVector(func(v int) { VPSLLD(U8(23), n[v], n[v]) })
+		eachVector(func(v int) { VPADDD(n[v], p[v], p[v]) })
+		eachVector(func(v int) { VMOVUPS(p[v], at(dst, i, v)) })
+
+		eachVector(func(v int) { VADDPS(constant(coarseRounder), p[v], x[v]) })
+		eachVector(func(v int) { VPADDD(x[v], coarse, coarse) })
+		eachVector(func(v int) { VSUBPS(constant(coarseRounder), x[v], x[v]) })
+		eachVector(func(v int) { VSUBPS(x[v], p[v], x[v]) })
+		eachVector(func(v int) { VADDPS(constant(fineRounder), x[v], x[v]) })
+		eachVector(func(v int) { VPADDD(x[v], fine, fine) })
 	})
 	coarseSum := low32(fold([]reg.VecVirtual{coarse}, VPADDD))
 	fineSum := low32(fold([]reg.VecVirtual{fine}, VPADDD))
@@ -167,116 +223,40 @@ func weigh() {
 	RET()
 }
 
-// between never branches on the data. It always writes eight positions, and
-// moves on by as many as matched.
+// between skips a block without a match. Otherwise it writes eight positions for
+// each vector, and moves on by as many as matched.
 func between() {
 	TEXT("betweenAVX2", attr.NOSPLIT, "func(dst []int32, keys []float32, lo, hi float32, setBits *[256][8]uint8) int")
 	Pragma("noescape")
 	dst, keys := base("dst"), base("keys")
 	lo, hi := broadcast("lo"), broadcast("hi")
 	table := Load(Param("setBits"), GP64())
-	first, step, n := splat(0), splat(math.Float32frombits(lanes)), GP64()
+	n := GP64()
 	XORQ(n, n)
 	eachBlock("keys", func(i reg.Register) {
-		for v := range vectors {
-			x, y, matched := loaded(at(keys, i, v)), YMM(), GP64()
-			VCMPPS(greaterOrEqual, lo, x, y)
+		hits, first := fresh(), YMM()
+		eachVector(func(v int) { VCMPPS(lessOrEqual, at(keys, i, v), lo, hits[v]) })
+		skipUnlessAny(hits)
+		eachVector(func(v int) {
+			x := loaded(at(keys, i, v))
 			VCMPPS(lessOrEqual, hi, x, x)
-			VANDPS(y, x, x)
-			VMOVMSKPS(x, matched.As32())
-			VPMOVZXBD(Mem{Base: table, Index: matched, Scale: 8}, x)
-			VPADDD(first, x, x)
-			VMOVDQU(x, Mem{Base: dst, Index: n, Scale: 4})
+			VANDPS(x, hits[v], hits[v])
+		})
+		skipUnlessAny(hits)
+		VMOVQ(i, first.AsX())
+		VPBROADCASTD(first.AsX(), first)
+		eachVector(func(v int) {
+			matched, positions := GP64(), YMM()
+			VMOVMSKPS(hits[v], matched.As32())
+			VPMOVZXBD(Mem{Base: table, Index: matched, Scale: 8}, positions)
+			VPADDD(first, positions, positions)
+			VMOVDQU(positions, Mem{Base: dst, Index: n, Scale: 4})
 			POPCNTL(matched.As32(), matched.As32())
 			ADDQ(matched, n)
-			VPADDD(step, first, first)
-		}
+			VPADDD(constant(math.Float32frombits(lanes)), first, first)
+		})
 	})
 	VZEROUPPER()
 	Store(n, ReturnIndex(0))
 	RET()
-}
-
-// eachBlock loops over a slice parameter; i is the block's first position.
-func eachBlock(slice string, body func(i reg.Register)) {
-	n, i := Load(Param(slice).Len(), GP64()), GP64()
-	XORQ(i, i)
-	Label("loop")
-	body(i)
-	ADDQ(U8(block), i)
-	CMPQ(i, n)
-	JB(LabelRef("loop"))
-}
-
-func base(slice string) reg.Register { return Load(Param(slice).Base(), GP64()) }
-
-func at(slice, i reg.Register, vector int) Mem {
-	return Mem{Base: slice, Index: i, Scale: 4, Disp: 4 * lanes * vector}
-}
-
-func flagBad(logits, inf, bad reg.VecVirtual) {
-	flags := YMM()
-	VCMPPS(notLess, inf, logits, flags)
-	VORPS(flags, bad, bad)
-}
-
-// fold combines all lanes of all vectors, into the lowest lane.
-func fold(all []reg.VecVirtual, op func(...Op)) reg.Register {
-	for _, other := range all[1:] {
-		op(other, all[0], all[0])
-	}
-	x, other := all[0].AsX(), XMM()
-	VEXTRACTF128(U8(1), all[0], other)
-	op(other, x, x)
-	for _, swap := range []U8{0b01_00_11_10, 0b10_11_00_01} {
-		VPERMILPS(swap, x, other)
-		op(other, x, x)
-	}
-	return x
-}
-
-func low32(x reg.Register) reg.Register {
-	r := GP32()
-	VMOVD(x, r)
-	return r
-}
-
-func infinity(sign int) float32 { return float32(math.Inf(sign)) }
-
-var constants = map[uint32]Mem{}
-
-// constant returns a vector of x in read-only memory.
-func constant(x float32) Mem {
-	bits := math.Float32bits(x)
-	if _, ok := constants[bits]; !ok {
-		constants[bits] = GLOBL(fmt.Sprintf("lanes_%08x", bits), attr.RODATA|attr.NOPTR)
-		for half := range lanes / 2 {
-			DATA(8*half, U64(uint64(bits)<<32|uint64(bits)))
-		}
-	}
-	return constants[bits]
-}
-
-func loaded(from Mem) reg.VecVirtual {
-	y := YMM()
-	VMOVUPS(from, y)
-	return y
-}
-
-func splat(x float32) reg.VecVirtual { return loaded(constant(x)) }
-
-func broadcast(param string) reg.VecVirtual {
-	field, err := Param(param).Resolve()
-	if err != nil {
-		panic(err)
-	}
-	y := YMM()
-	VBROADCASTSS(field.Addr, y)
-	return y
-}
-
-func fresh() []reg.VecVirtual { return []reg.VecVirtual{YMM(), YMM(), YMM(), YMM()} }
-
-func filled(x float32) []reg.VecVirtual {
-	return []reg.VecVirtual{splat(x), splat(x), splat(x), splat(x)}
 }
