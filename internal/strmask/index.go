@@ -54,7 +54,7 @@ func (r *recipe) write(dst []uint32) {
 func New(tokens [][]byte, cacheBytes int) *Index {
 	x := &Index{alphabet: sharedAlphabet(), words: (len(tokens) + 31) / 32}
 	x.vocabulary = newVocabulary(tokens, x.words, x.alphabet)
-	x.trie = newTrie(tokens, slices.Clone(x.vocabulary.byLength), x.alphabet)
+	x.trie = newTrie(tokens, x.vocabulary.inside, x.alphabet)
 	if len(x.vocabulary.lengths) > 0 {
 		x.longest = int(x.vocabulary.lengths[0])
 	}

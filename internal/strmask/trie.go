@@ -5,14 +5,7 @@ package strmask
 // subtree unseen. Siblings are adjacent, because most of a walk goes to looking
 // at a node and passing it over.
 
-import (
-	"bytes"
-	"cmp"
-	"encoding/binary"
-	"slices"
-
-	"github.com/tokenjig/tokenjig/internal/jsonstr"
-)
+import "github.com/tokenjig/tokenjig/internal/jsonstr"
 
 type node struct {
 	symbols     symbols // of the character that this byte belongs to, and all that follow
@@ -39,10 +32,10 @@ func (t *trie) ownTokens(i int32) []int32 {
 	return t.ids[n.first:t.nodes[n.children].first]
 }
 
-// newTrie takes ids, none of which is Bad or Close under literal.
-func newTrie(tokens [][]byte, ids []int32, a *alphabet) trie {
-	sortByBytes(tokens, ids)
-	text, size := packTexts(tokens, ids)
+// newTrie takes the tokens in a mask, none of which is Bad or Close under literal.
+func newTrie(tokens [][]byte, mask []uint32, a *alphabet) trie {
+	sorted := sortTokens(tokens, mask)
+	ids, size := sorted.ids(), sorted.prefixCount()
 
 	type position struct {
 		decoder      jsonstr.Decoder
@@ -54,12 +47,12 @@ func newTrie(tokens [][]byte, ids []int32, a *alphabet) trie {
 		at, last := positions[i], nodes[i].last
 		nodes[i].children = int32(len(nodes))
 		for first := nodes[i].first; first < last; {
-			if len(text(first)) == int(at.bytes) {
+			if sorted.size(first) == at.bytes {
 				first++
 				continue
 			}
-			child := node{first: first, label: text(first)[at.bytes], endsToken: len(text(first)) == int(at.bytes)+1}
-			for first < last && text(first)[at.bytes] == child.label {
+			child := node{first: first, label: sorted.byteAt(first, at.bytes), endsToken: sorted.size(first) == at.bytes+1}
+			for first < last && sorted.byteAt(first, at.bytes) == child.label {
 				first++
 			}
 			child.last = first
@@ -84,43 +77,4 @@ func newTrie(tokens [][]byte, ids []int32, a *alphabet) trie {
 		}
 	}
 	return trie{nodes, ids}
-}
-
-func sortByBytes(tokens [][]byte, ids []int32) {
-	type keyed struct {
-		prefix uint64 // settles nearly every comparison without following a pointer
-		id     int32
-	}
-	keys := make([]keyed, len(ids))
-	for i, id := range ids {
-		var prefix [8]byte
-		copy(prefix[:], tokens[id])
-		keys[i] = keyed{binary.BigEndian.Uint64(prefix[:]), id}
-	}
-	slices.SortFunc(keys, func(x, y keyed) int {
-		if x.prefix != y.prefix {
-			return cmp.Compare(x.prefix, y.prefix)
-		}
-		return bytes.Compare(tokens[x.id], tokens[y.id])
-	})
-	for i, key := range keys {
-		ids[i] = key.id
-	}
-}
-
-// packTexts lays the sorted tokens end to end, and counts the nodes that they need.
-func packTexts(tokens [][]byte, ids []int32) (text func(rank int32) []byte, nodes int) {
-	var packed, previous []byte
-	ends := make([]int, 1, len(ids)+1)
-	nodes = 1
-	for _, id := range ids {
-		token, shared := tokens[id], 0
-		for shared < min(len(token), len(previous)) && token[shared] == previous[shared] {
-			shared++
-		}
-		nodes += len(token) - shared
-		packed, previous = append(packed, token...), token
-		ends = append(ends, len(packed))
-	}
-	return func(rank int32) []byte { return packed[ends[rank]:ends[rank+1]] }, nodes
 }
