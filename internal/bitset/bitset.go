@@ -1,0 +1,51 @@
+// Package bitset holds sets of small integers, in the word layout of a token mask.
+package bitset
+
+import "math/bits"
+
+// Set has member i as bit i%32 of word i/32. Reading past its end finds nothing.
+type Set []uint32
+
+// New returns an empty set with room for the members below size.
+func New(size int) Set { return make(Set, (size+31)/32) }
+
+// Has reports whether i is a member.
+func (s Set) Has(i int) bool { return i>>5 < len(s) && s[i>>5]>>(i&31)&1 == 1 }
+
+// Add makes i a member.
+func (s Set) Add(i int) { s[i>>5] |= 1 << (i & 31) }
+
+// Remove makes i no member.
+func (s Set) Remove(i int) { s[i>>5] &^= 1 << (i & 31) }
+
+// Next returns the least member in [from, to), or to if there is none.
+func (s Set) Next(from, to int) int {
+	for i := from; i < to && i>>5 < len(s); i = i | 31 + 1 {
+		if word := s[i>>5] >> (i & 31); word != 0 {
+			return min(to, i+bits.TrailingZeros32(word))
+		}
+	}
+	return to
+}
+
+// AddExcept adds the members of more that are not in except.
+func (s Set) AddExcept(more, except Set) {
+	for i, word := range more {
+		s[i] |= word &^ except.word(i)
+	}
+}
+
+// CountExcept counts the members that are not in except.
+func (s Set) CountExcept(except Set) (count int) {
+	for i, word := range s {
+		count += bits.OnesCount32(word &^ except.word(i))
+	}
+	return count
+}
+
+func (s Set) word(i int) uint32 {
+	if i < len(s) {
+		return s[i]
+	}
+	return 0
+}

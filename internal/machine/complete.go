@@ -1,0 +1,175 @@
+// Completions: the solver's witnesses, written through the machine itself, so
+// that they are spelled and ordered as it demands.
+
+package machine
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tokenjig/tokenjig/internal/jsonstr"
+	"github.com/tokenjig/tokenjig/internal/jsontree"
+	"github.com/tokenjig/tokenjig/internal/limit"
+	"github.com/tokenjig/tokenjig/internal/solve"
+)
+
+type writer struct {
+	State
+	out []byte
+	err error
+}
+
+// Completion returns a short text that finishes the document. Only a reader can
+// be without one, in the middle of a number.
+func (s *State) Completion() ([]byte, error) {
+	w := writer{State: *s}
+	for w.err == nil && !w.CanEnd() {
+		w.advance()
+	}
+	return w.out, w.err
+}
+
+func (w *writer) write(text ...byte) {
+	if len(w.out)+len(text) > limit.Default.CompletionBytes {
+		limit.Exceed("bytes in a completion", limit.Default.CompletionBytes)
+	}
+	if w.err == nil && !w.Feed(text) {
+		w.err = fmt.Errorf("no completion: %.40q is refused after %d bytes", text, len(w.out))
+	}
+	w.out = append(w.out, text...)
+	if w.gap.owesSpace {
+		w.write(' ')
+	}
+}
+
+// advance writes the rest of the innermost thing that is unfinished.
+func (w *writer) advance() {
+	if w.gap.owesSpace {
+		w.write(' ')
+	}
+	switch w.phase {
+	case beforeValue:
+		w.value(w.ask(func(s *solve.Solver) *jsontree.Value { return s.Shortest(w.slot.Guard) }))
+	case beforeKey:
+		w.write('"')
+	case afterKey:
+		w.write(':')
+	case inKey, inString:
+		w.finishText()
+	case inLiteral:
+		w.write([]byte(literalWords[w.lo][w.depth:])...)
+	case inNumber:
+		w.finishNumber()
+	default:
+		w.members(w.ending())
+	}
+}
+
+func (w *writer) ask(question func(*solve.Solver) *jsontree.Value) *jsontree.Value {
+	m := w.m
+	m.lock()
+	defer m.unlock()
+	return question(m.solver)
+}
+
+func (w *writer) ending() *jsontree.Value {
+	return w.ask(func(s *solve.Solver) *jsontree.Value { return s.Ending(w.place.frame) })
+}
+
+func (w *writer) value(v *jsontree.Value) {
+	switch v.Kind {
+	case jsontree.String:
+		w.quoted(v.Text)
+	case jsontree.Number:
+		w.write([]byte(v.Number.String())...)
+	case jsontree.Array:
+		w.write('[')
+		w.members(v)
+	case jsontree.Object:
+		if w.write('{'); w.err == nil {
+			w.members(w.ask(func(s *solve.Solver) *jsontree.Value { return s.InOrder(w.place.frame, v) }))
+		}
+	default:
+		w.write(v.Append(nil)...)
+	}
+}
+
+func (w *writer) quoted(text string) {
+	w.write(append(jsonstr.Append([]byte{'"'}, text), '"')...)
+}
+
+// members writes the members or items of v into the open container, and closes it.
+func (w *writer) members(v *jsontree.Value) {
+	for i := 0; i < len(v.Members)+len(v.Items) && w.err == nil; i++ {
+		if w.phase != afterOpener {
+			w.write(',')
+		}
+		if v.Kind == jsontree.Array {
+			w.value(v.Items[i])
+			continue
+		}
+		w.quoted(v.Members[i].Key)
+		w.write(':')
+		w.value(v.Members[i].Value)
+	}
+	if v.Kind == jsontree.Array {
+		w.write(']')
+	} else {
+		w.write('}')
+	}
+}
+
+func (w *writer) finishNumber() {
+	if w.m.reader {
+		// Follow the digits so far through the automaton that generation uses.
+		at := w.slot.number
+		for digits := w.kept.after(""); at != nil && digits != ""; digits = digits[1:] {
+			at = at.Next(digits[0])
+		}
+		w.number = at
+	}
+	switch {
+	case w.number != nil:
+		w.write([]byte(w.number.Completion())...)
+	case !w.syntax.Accepting():
+		w.write('0')
+	}
+	if w.err == nil && !w.endNumber() {
+		w.err = fmt.Errorf("no completion: the number %.40s is not valid", w.kept.after(""))
+	}
+}
+
+func (w *writer) finishText() {
+	if w.phase == inKey && w.finishDueKey() {
+		return
+	}
+	if !w.BetweenCharacters() {
+		r, _ := w.pendingRune(true)
+		w.write(w.char.Finish(r)...)
+		return
+	}
+	rest, found := w.restInBase()
+	for i := w.nextAllowed(w.lo); i < w.hi; i = w.nextAllowed(i + 1) {
+		if word := w.text.words[i][w.depth:]; !found || len(word) < len(rest) {
+			rest, found = word, true
+		}
+	}
+	w.write(append(jsonstr.Append(nil, rest), '"')...)
+}
+
+// finishDueKey finishes the key as one that has to come anyway, if it can.
+func (w *writer) finishDueKey() bool {
+	if !w.OnWords() || !w.BetweenCharacters() {
+		return false
+	}
+	for _, member := range w.ending().Members {
+		if rest, ok := strings.CutPrefix(member.Key, w.head()); ok {
+			text := append(jsonstr.Append(nil, rest), '"')
+			if trial := w.State; trial.Feed(text) {
+				w.write(text...)
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,159 @@
+// What a mask needs to know in order to share work.
+//
+// Inside a leaf (a gap, a number or a string's base language) the next bytes
+// depend on neither the stack nor the schema around it, so the tokens that stay
+// inside can be cached under the leaf's key.
+
+package machine
+
+import (
+	"github.com/tokenjig/tokenjig/internal/jsonstr"
+	"github.com/tokenjig/tokenjig/internal/regex"
+)
+
+// LeafKind tells which kind of leaf a state is in.
+type LeafKind uint8
+
+// The kinds of leaf.
+const (
+	NoLeaf LeafKind = iota
+	GapLeaf
+	NumberLeaf
+	TextLeaf
+)
+
+// Leaf returns the kind of leaf that s is in.
+func (s *State) Leaf() LeafKind {
+	switch {
+	case s.phase <= afterValue && s.m.spelling.MaxGap > 0 && !s.m.spelling.Spaced:
+		return GapLeaf
+	case s.phase == inNumber:
+		return NumberLeaf
+	case s.InText() && s.cursor.State != nil:
+		return TextLeaf
+	}
+	return NoLeaf
+}
+
+// InText reports whether s is inside a string or key.
+func (s *State) InText() bool { return s.phase == inKey || s.phase == inString }
+
+// GapKey identifies the future of a gap.
+func (s *State) GapKey() uint32 {
+	key := uint32(s.m.spelling.MaxGap-int(s.gap.bytes))<<3 | uint32(s.gap.breaks)<<1
+	if s.gap.afterCR {
+		key |= 1
+	}
+	return key
+}
+
+// NumberKey identifies the future of a number.
+func (s *State) NumberKey() [16]byte { return s.number.Key() }
+
+// TextKey identifies the future of a string's base language.
+type TextKey struct {
+	cursor  regex.CursorKey
+	char    jsonstr.Decoder
+	literal bool
+}
+
+// TextKey returns the key for the next horizon characters.
+func (s *State) TextKey(horizon int) TextKey {
+	return TextKey{s.cursor.Key(horizon), s.char, s.text.literal}
+}
+
+// Base returns the position in the string's base language.
+func (s *State) Base() (at regex.Cursor, literal bool) { return s.cursor, s.text.literal }
+
+// Bare returns s with only its leaf's own rules: no words, and nothing recorded.
+// It must not be stepped out of the leaf.
+func (s *State) Bare() State {
+	bare := *s
+	bare.hi, bare.keep = bare.lo, false
+	return bare
+}
+
+// Leaves reports whether b is no part of the leaf. A closing quote leaves a string.
+func (s *State) Leaves(b byte) bool {
+	switch s.phase {
+	case inNumber:
+		return !numberBytes.Has(b)
+	case inKey, inString:
+		return b == '"' && s.BetweenCharacters()
+	default:
+		return !whitespace.Has(b)
+	}
+}
+
+// CanLeave reports whether the leaf's own rules let it end here.
+func (s *State) CanLeave() bool {
+	switch s.phase {
+	case inNumber:
+		return s.number.Accepting()
+	case inKey, inString:
+		return s.cursor.Accepting()
+	default:
+		return true
+	}
+}
+
+// AfterLeaf returns a set that holds every byte that may follow the leaf, and
+// its closing quote if it has one.
+func (s *State) AfterLeaf() ByteSet {
+	switch {
+	case s.phase <= afterValue:
+		return s.afterGap()
+	case s.phase == inKey:
+		return afterKeys
+	}
+	return afterValues
+}
+
+// Surroundings identifies all that decides what may follow a string, but for its content.
+type Surroundings struct {
+	place *place
+	slot  *slot
+	stack *link
+	items *item
+	phase phase
+}
+
+// Surroundings returns those of the string that s is in.
+func (s *State) Surroundings() Surroundings {
+	return Surroundings{s.place, s.slot, s.stack, s.items, s.phase}
+}
+
+// taint tells what depends on the content of a string that has been closed.
+type taint uint8
+
+const (
+	taintsKeys taint = 1 << iota
+	taintsStrings
+	taintsAll
+)
+
+// ForgetTaint makes Tainted speak only of what comes after this point.
+func (s *State) ForgetTaint() { s.taint = 0 }
+
+// Tainted reports whether the next byte's fate may depend on which unlisted
+// string was closed since ForgetTaint.
+func (s *State) Tainted() bool {
+	return s.taint&taintsAll != 0 ||
+		s.taint&taintsKeys != 0 && s.phase == inKey ||
+		s.taint&taintsStrings != 0 && s.phase == inString
+}
+
+// NextWhateverContent is Next for a tainted state: it holds for any content.
+func (s *State) NextWhateverContent() ByteSet {
+	switch s.phase {
+	case afterKey:
+		return afterKeys
+	case afterValue:
+		next := whitespace
+		next.Add(',')
+		next.Add(s.place.closer())
+		return next
+	default:
+		return AllBytes
+	}
+}

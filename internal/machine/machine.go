@@ -1,0 +1,80 @@
+// Package machine runs a grammar over bytes, with one deterministic stack.
+//
+// The solver says what a container still owes; this package spells that out
+// byte by byte. Its places and slots are built on first visit and then linked
+// to each other, so a warm step takes no lock and allocates nothing.
+package machine
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/tokenjig/tokenjig/internal/graph"
+	"github.com/tokenjig/tokenjig/internal/solve"
+)
+
+// DefaultCacheBytes bounds what one machine remembers, unless told otherwise.
+const DefaultCacheBytes = 32 << 20
+
+// Machine is a grammar with its lazily built tables. It is safe for concurrent
+// use. Everything in this package may call limit.Exceed.
+type Machine struct {
+	graph    *graph.Graph
+	spelling graph.Spelling
+	reader   bool // accepts every spelling
+	budget   int
+	root     *slot
+	size     atomic.Int64
+
+	mu      sync.Mutex
+	solver  *solve.Solver
+	choices map[solve.Formula]*choice
+	linked  []*place // the places that remember a successor
+	bytes   int
+}
+
+// New returns the machine that generates by a graph's spelling rules.
+func New(g *graph.Graph, cacheBytes int) *Machine {
+	return build(&Machine{graph: g, spelling: g.Spelling, budget: cacheBytes})
+}
+
+// NewReader returns the machine that accepts every spelling of a valid value.
+func NewReader(g *graph.Graph, cacheBytes int) *Machine {
+	return build(&Machine{graph: g, reader: true, budget: cacheBytes})
+}
+
+func build(m *Machine) *Machine {
+	m.solver, m.choices = solve.New(m.spelling.DeclaredOrder), map[solve.Formula]*choice{}
+	m.lock()
+	defer m.unlock()
+	m.root = m.newSlot(solve.Slot{Guard: m.solver.Of(m.graph.Root)})
+	return m
+}
+
+// Graph returns the graph that the machine runs.
+func (m *Machine) Graph() *graph.Graph { return m.graph }
+
+// Start returns the state before the first byte.
+func (m *Machine) Start() State { return State{phase: beforeValue, slot: m.root, m: m} }
+
+// Bytes estimates the memory that the machine's tables hold.
+func (m *Machine) Bytes() int { return int(m.size.Load()) }
+
+func (m *Machine) lock() {
+	m.mu.Lock()
+	m.solver.Begin()
+}
+
+// unlock also forgets everything once the budget is spent. States stay valid,
+// since they hold on to their own places.
+func (m *Machine) unlock() {
+	if m.bytes+m.solver.Bytes() > m.budget {
+		for _, p := range m.linked {
+			p.forget()
+		}
+		m.solver.Forget()
+		m.linked, m.choices, m.bytes = nil, map[solve.Formula]*choice{}, 0
+	}
+	m.size.Store(int64(m.bytes + m.solver.Bytes()))
+	m.mu.Unlock()
+}

@@ -1,0 +1,211 @@
+// The machine's lazy tables. A place lies between the members of a container, a
+// slot is where one value goes, and a choice is how that value may begin.
+
+package machine
+
+import (
+	"sync/atomic"
+
+	"github.com/tokenjig/tokenjig/internal/jsontree"
+	"github.com/tokenjig/tokenjig/internal/number"
+	"github.com/tokenjig/tokenjig/internal/solve"
+)
+
+// Rough sizes, for the byte budget.
+const (
+	placeBytes  = 160
+	slotBytes   = 320
+	choiceBytes = 400
+)
+
+type place struct {
+	frame    *solve.Frame
+	object   bool
+	canClose bool
+
+	more    atomic.Pointer[sequel]
+	members atomic.Pointer[memberSlot]
+	listed  bool // in Machine.linked
+}
+
+// sequel is what may follow a comma: keys or an item. Both are nil if nothing may.
+type sequel struct {
+	keys *text
+	item *slot
+}
+
+var noSequel = &sequel{}
+
+type memberSlot struct {
+	word int32 // in sequel.keys
+	slot *slot
+	next *memberSlot
+}
+
+type slot struct {
+	solve.Slot
+	*choice
+	owner    *place // of an item
+	next     atomic.Pointer[place]
+	outcomes map[solve.Outcome]*place
+	link     atomic.Pointer[link] // the latest one, which usually serves again
+}
+
+type choice struct {
+	first      ByteSet
+	literals   solve.Literals
+	numbers    *number.Set
+	number     *number.State
+	text       *text
+	containers [2]*place // array, object
+	kind       Kind
+}
+
+func (p *place) forget() {
+	p.more.Store(nil)
+	p.members.Store(nil)
+	p.listed = false
+}
+
+func (p *place) closer() byte {
+	if p.object {
+		return '}'
+	}
+	return ']'
+}
+
+func (m *Machine) list(p *place) {
+	if !p.listed {
+		p.listed, m.linked = true, append(m.linked, p)
+	}
+}
+
+func (m *Machine) newPlace(frame *solve.Frame, object bool) *place {
+	m.bytes += placeBytes
+	return &place{frame: frame, object: object, canClose: m.solver.CanClose(frame)}
+}
+
+func (m *Machine) newSlot(from solve.Slot) *slot {
+	c := m.choices[from.Guard]
+	if c == nil {
+		c = m.newChoice(from.Guard)
+		m.choices[from.Guard] = c
+	}
+	m.bytes += slotBytes
+	return &slot{Slot: from, choice: c}
+}
+
+func (m *Machine) newChoice(guard solve.Formula) *choice {
+	m.bytes += choiceBytes
+	c := &choice{literals: m.solver.Literals(guard), numbers: m.solver.Numbers(guard), kind: KindEnum}
+	for i, word := range literalWords {
+		if c.literals>>i&1 == 1 {
+			c.first.Add(word[0])
+		}
+	}
+	if c.text = m.valueText(m.solver.Strings(guard)); c.text != nil {
+		c.first.Add('"')
+		if c.text.open() {
+			c.kind = KindStructure
+		}
+	}
+	if c.numbers != number.None() {
+		c.number = c.numbers.Start()
+	}
+	if c.number != nil {
+		if c.first == (ByteSet{}) {
+			c.kind = KindNumber
+		}
+		c.first = c.first.Or(numberStarts)
+	}
+	for i, opener := range [...]byte{'[', '{'} {
+		if frame := m.solver.Open(guard, jsontree.Array+jsontree.Kind(i)); frame != nil {
+			c.containers[i], c.kind = m.newPlace(frame, opener == '{'), KindStructure
+			c.first.Add(opener)
+		}
+	}
+	return c
+}
+
+func (m *Machine) sequel(p *place) *sequel {
+	if more := p.more.Load(); more != nil {
+		return more
+	}
+	return m.findSequel(p)
+}
+
+func (m *Machine) findSequel(p *place) *sequel {
+	m.lock()
+	defer m.unlock()
+	more := noSequel
+	if p.object {
+		if keys := m.keyText(m.solver.Keys(p.frame)); keys != nil {
+			more = &sequel{keys: keys}
+		}
+	} else if item, ok := m.solver.Item(p.frame); ok {
+		more = &sequel{item: m.newSlot(item)}
+		more.item.owner = p
+	}
+	m.list(p)
+	p.more.Store(more)
+	return more
+}
+
+// namedMember returns the slot after one of the words of a place's keys.
+func (m *Machine) namedMember(p *place, word int32, key string) *slot {
+	for known := p.members.Load(); known != nil; known = known.next {
+		if known.word == word {
+			return known.slot
+		}
+	}
+	m.lock()
+	defer m.unlock()
+	s := m.newSlot(m.solver.Member(p.frame, key))
+	m.bytes += p.frame.Bytes()
+	m.list(p)
+	p.members.Store(&memberSlot{word, s, p.members.Load()})
+	return s
+}
+
+// otherMember returns the slot after any other key. These are endless, so none is kept.
+func (m *Machine) otherMember(p *place, key string) *slot {
+	m.lock()
+	defer m.unlock()
+	return m.newSlot(m.solver.Member(p.frame, key))
+}
+
+// after returns the place that follows a slot's value.
+func (m *Machine) after(s *slot, object bool, v *jsontree.Value) *place {
+	if p := s.next.Load(); p != nil {
+		return p
+	}
+	m.lock()
+	defer m.unlock()
+	frame := m.solver.Next(&s.Slot, v)
+	switch {
+	case s.Remembers:
+		return m.newPlace(frame, object)
+	case !s.Decides:
+		s.next.Store(m.placeAfter(s, frame, object))
+		return s.next.Load()
+	}
+	p := s.outcomes[frame.Outcome()]
+	if p == nil {
+		if s.outcomes == nil || len(s.outcomes) >= maxOutcomes {
+			s.outcomes = map[solve.Outcome]*place{}
+		}
+		p = m.placeAfter(s, frame, object)
+		s.outcomes[frame.Outcome()] = p
+	}
+	return p
+}
+
+// maxOutcomes bounds the table of a slot that a state keeps alive.
+const maxOutcomes = 1024
+
+func (m *Machine) placeAfter(s *slot, frame *solve.Frame, object bool) *place {
+	if s.owner != nil && s.owner.frame.Same(frame) {
+		return s.owner
+	}
+	return m.newPlace(frame, object)
+}

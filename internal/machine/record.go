@@ -1,0 +1,79 @@
+// Recording a value, for the slots whose sequel depends on it. Both lists are
+// immutable, so that states can share them.
+
+package machine
+
+import (
+	"slices"
+
+	"github.com/tokenjig/tokenjig/internal/jsontree"
+)
+
+// transcript is the text of a scalar. Its end lies in the state itself, so
+// trying a token seldom allocates.
+type transcript struct {
+	earlier *chunk
+	recent  [23]byte
+	length  uint8
+}
+
+type chunk struct {
+	earlier *chunk
+	bytes   [23]byte
+}
+
+func (t *transcript) add(b byte) {
+	if int(t.length) == len(t.recent) {
+		t.earlier, t.length = &chunk{t.earlier, t.recent}, 0
+	}
+	t.recent[t.length] = b
+	t.length++
+}
+
+// after returns head followed by the transcript.
+func (t *transcript) after(head string) string {
+	if t.earlier == nil {
+		return head + string(t.recent[:t.length])
+	}
+	size := len(head) + int(t.length)
+	for c := t.earlier; c != nil; c = c.earlier {
+		size += len(c.bytes)
+	}
+	text := make([]byte, size)
+	end := size - copy(text[size-int(t.length):], t.recent[:t.length])
+	for c := t.earlier; c != nil; c = c.earlier {
+		end -= copy(text[end-len(c.bytes):], c.bytes[:])
+	}
+	copy(text, head)
+	return string(text)
+}
+
+// item is the last member of a container. Between a key and the end of its value, Value is nil.
+type item struct {
+	jsontree.Member
+	earlier *item
+}
+
+func (last *item) with(v *jsontree.Value, object bool) *item {
+	if object {
+		return &item{jsontree.Member{Key: last.Key, Value: v}, last.earlier}
+	}
+	return &item{jsontree.Member{Value: v}, last}
+}
+
+func (last *item) container(object bool) *jsontree.Value {
+	v := &jsontree.Value{Kind: jsontree.Array}
+	if object {
+		v.Kind = jsontree.Object
+	}
+	for ; last != nil; last = last.earlier {
+		if object {
+			v.Members = append(v.Members, last.Member)
+		} else {
+			v.Items = append(v.Items, last.Value)
+		}
+	}
+	slices.Reverse(v.Members)
+	slices.Reverse(v.Items)
+	return v
+}

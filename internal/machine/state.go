@@ -1,0 +1,352 @@
+// One step over one byte. Brackets fix every move of the stack, and a slot's
+// guard already accounts for the frames below, so a step looks at the top alone.
+
+package machine
+
+import (
+	"github.com/tokenjig/tokenjig/internal/decimal"
+	"github.com/tokenjig/tokenjig/internal/jsonstr"
+	"github.com/tokenjig/tokenjig/internal/jsontree"
+	"github.com/tokenjig/tokenjig/internal/limit"
+	"github.com/tokenjig/tokenjig/internal/number"
+	"github.com/tokenjig/tokenjig/internal/regex"
+)
+
+type phase uint8
+
+// The phases up to afterValue are gaps, where whitespace may stand.
+const (
+	beforeValue phase = iota
+	afterOpener
+	beforeKey
+	afterKey
+	afterValue
+	inKey
+	inString
+	inNumber
+	inLiteral
+	finished
+)
+
+// maxLineBreaks lets a gap hold one blank line.
+const maxLineBreaks = 2
+
+// State is a position in a document. It is a plain value, and what it points
+// to never changes, so a copy is a clone.
+type State struct {
+	m     *Machine
+	place *place // in the innermost container
+	slot  *slot  // of the value that is due or being written
+	stack *link
+	items *item // of the innermost container, if it is recorded
+
+	number *number.State
+
+	text   *text
+	cursor regex.Cursor // in text.base; zero once that cannot match
+	lo, hi int32        // text.words[lo:hi] begin with the string so far
+	depth  int32        // bytes of those words that are matched, or of a literal
+	char   jsonstr.Decoder
+
+	kept   transcript
+	gap    gap
+	syntax number.Syntax
+	phase  phase
+	keep   bool // the scalar's text is needed at its end
+	taint  taint
+}
+
+type gap struct {
+	bytes     uint16
+	breaks    uint8
+	afterCR   bool
+	owesSpace bool
+}
+
+// link is one open container's way back.
+type link struct {
+	slot   *slot // that the container fills
+	parent *link
+	items  *item // of the parent
+	depth  int32
+	object bool
+	record bool // some enclosing slot needs the value
+}
+
+var literalWords = [...]string{"null", "false", "true"}
+
+var literalValues = [...]jsontree.Value{{}, {Kind: jsontree.Bool}, {Kind: jsontree.Bool, Bool: true}}
+
+// Step advances over one byte. If it reports false, s is no longer of any use.
+func (s *State) Step(b byte) bool {
+	switch s.phase {
+	case inKey, inString:
+		return s.stepText(b)
+	case inNumber:
+		return s.stepNumber(b)
+	case inLiteral:
+		word := literalWords[s.lo]
+		if b != word[s.depth] {
+			return false
+		}
+		if s.depth++; int(s.depth) == len(word) {
+			s.endValue(&literalValues[s.lo])
+		}
+		return true
+	case finished:
+		return s.m.reader && whitespace.Has(b)
+	default:
+	}
+	if b <= ' ' {
+		return s.stepGap(b)
+	} else if s.gap.owesSpace {
+		return false
+	}
+	s.gap = gap{}
+	return s.stepStructure(b)
+}
+
+// Feed advances over text, and reports whether all of it was taken.
+func (s *State) Feed(text []byte) bool {
+	for _, b := range text {
+		if !s.Step(b) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *State) stepGap(b byte) bool {
+	g := &s.gap
+	switch {
+	case !whitespace.Has(b):
+		return false
+	case s.m.reader:
+		return true
+	case s.m.spelling.Spaced:
+		owed := g.owesSpace
+		g.owesSpace = false
+		return owed && b == ' '
+	case b == '\r' || b == '\n' && !g.afterCR:
+		g.breaks++
+	}
+	g.afterCR = b == '\r'
+	g.bytes++
+	return g.bytes != 0 && int(g.bytes) <= s.m.spelling.MaxGap && g.breaks <= maxLineBreaks
+}
+
+func (s *State) stepStructure(b byte) bool {
+	switch s.phase {
+	case beforeValue:
+		return s.beginValue(b)
+	case afterKey:
+		s.phase, s.gap.owesSpace = beforeValue, s.m.spelling.Spaced
+		return b == ':'
+	case beforeKey:
+		return s.beginKey(b)
+	default:
+	}
+	if b == s.place.closer() {
+		return s.close()
+	}
+	first := s.phase == afterOpener
+	if !first && b != ',' {
+		return false
+	}
+	more := s.m.sequel(s.place)
+	switch {
+	case more == noSequel:
+		return false
+	case s.place.object:
+		s.phase = beforeKey
+	default:
+		s.phase, s.slot = beforeValue, more.item
+	}
+	if first {
+		return s.stepStructure(b)
+	}
+	s.gap.owesSpace = s.m.spelling.Spaced
+	return true
+}
+
+func (s *State) beginKey(b byte) bool {
+	if b != '"' {
+		return false
+	}
+	s.beginText(inKey, s.m.sequel(s.place).keys, true)
+	return true
+}
+
+func (s *State) needsValue() bool {
+	return s.slot.Decides || s.slot.Remembers || s.stack != nil && s.stack.record
+}
+
+func (s *State) beginValue(b byte) bool {
+	c := s.slot.choice
+	if !c.first.Has(b) {
+		return false
+	}
+	switch b {
+	case '"':
+		s.beginText(inString, c.text, s.needsValue())
+	case '[':
+		s.open(c.containers[0])
+	case '{':
+		s.open(c.containers[1])
+	case 'n':
+		s.phase, s.lo, s.depth = inLiteral, 0, 1
+	case 'f':
+		s.phase, s.lo, s.depth = inLiteral, 1, 1
+	case 't':
+		s.phase, s.lo, s.depth = inLiteral, 2, 1
+	default:
+		s.phase, s.number, s.syntax = inNumber, c.number, 0
+		s.keep, s.kept = s.m.reader || s.needsValue(), transcript{}
+		return s.stepNumber(b)
+	}
+	return true
+}
+
+func (s *State) stepNumber(b byte) (ok bool) {
+	switch {
+	case !numberBytes.Has(b):
+		return afterValues.Has(b) && s.endNumber() && s.Step(b)
+	case s.m.reader:
+		s.syntax, ok = s.syntax.Next(b)
+	default:
+		s.number = s.number.Next(b)
+		ok = s.number != nil
+	}
+	if s.keep {
+		s.kept.add(b)
+	}
+	return ok
+}
+
+// endNumber ends the number, if it may end here. A reader judges it only now.
+func (s *State) endNumber() bool {
+	if s.m.reader && !s.syntax.Accepting() || !s.m.reader && !s.number.Accepting() {
+		return false
+	}
+	var v *jsontree.Value
+	if s.keep {
+		n, err := decimal.Parse(s.kept.after(""))
+		if err != nil {
+			limit.Exceed("digits in an exponent", maxExponentDigits)
+		} else if s.m.reader && !s.slot.numbers.Contains(n) {
+			return false
+		}
+		v = &jsontree.Value{Kind: jsontree.Number, Number: n}
+	}
+	s.endValue(v)
+	return true
+}
+
+// maxExponentDigits is what decimal.Parse takes.
+const maxExponentDigits = 18
+
+func (s *State) open(p *place) {
+	l := s.slot.link.Load()
+	if l == nil || l.parent != s.stack || l.object != p.object || s.items != nil {
+		l = &link{slot: s.slot, parent: s.stack, items: s.items, depth: 1, object: p.object, record: s.needsValue()}
+		if s.stack != nil {
+			l.depth += s.stack.depth
+		}
+		if int(l.depth) > limit.Default.DocumentDepth {
+			limit.Exceed("levels of nesting", limit.Default.DocumentDepth)
+		}
+		if s.items == nil {
+			s.slot.link.Store(l)
+		}
+	}
+	s.phase, s.place, s.stack, s.items = afterOpener, p, l, nil
+}
+
+func (s *State) close() bool {
+	if !s.place.canClose {
+		return false
+	}
+	var v *jsontree.Value
+	l := s.stack
+	if l.record {
+		v = s.items.container(l.object)
+	}
+	s.slot, s.stack, s.items = l.slot, l.parent, l.items
+	s.endValue(v)
+	return true
+}
+
+// endValue moves past the slot's value, which may be nil unless needsValue.
+func (s *State) endValue(v *jsontree.Value) {
+	if s.stack == nil {
+		s.phase = finished
+		return
+	}
+	if s.stack.record {
+		s.items = s.items.with(v, s.stack.object)
+	}
+	if s.slot.Decides {
+		s.taint |= taintsAll
+	} else if s.slot.Remembers {
+		s.taint |= taintsKeys | taintsStrings
+	}
+	s.phase, s.place = afterValue, s.m.after(s.slot, s.stack.object, v)
+}
+
+// CanEnd reports whether the text so far is a whole document.
+func (s *State) CanEnd() bool {
+	if s.phase == inNumber && s.stack == nil {
+		end := *s
+		return end.endNumber()
+	}
+	return s.phase == finished
+}
+
+// Next returns a set that holds every byte that may come next, and few others.
+func (s *State) Next() (next ByteSet) {
+	switch s.phase {
+	case inKey, inString:
+		if s.cursor.State != nil {
+			return AllBytes
+		}
+		return s.AlongWords()
+	case inNumber:
+		return numberBytes.Or(afterValues)
+	case inLiteral:
+		next.Add(literalWords[s.lo][s.depth])
+		return next
+	case finished:
+		if s.m.reader {
+			return whitespace
+		}
+		return next
+	default:
+		return s.afterGap().Or(whitespace)
+	}
+}
+
+// afterGap is Next for a gap, without the whitespace.
+func (s *State) afterGap() (next ByteSet) {
+	switch s.phase {
+	case beforeValue:
+		return s.slot.first
+	case beforeKey:
+		next.Add('"')
+		return next
+	case afterKey:
+		next.Add(':')
+		return next
+	case afterValue:
+		next.Add(',')
+	default:
+		if s.place.object {
+			next.Add('"')
+		} else if item := s.m.sequel(s.place).item; item != nil {
+			next = item.first
+		}
+	}
+	if s.place.canClose {
+		next.Add(s.place.closer())
+	}
+	return next
+}

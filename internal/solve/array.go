@@ -1,0 +1,242 @@
+// The ends of arrays: the least items that a draft needs, and the ways to break
+// a shape. Past the longest tuple all positions are alike.
+
+package solve
+
+import (
+	"slices"
+
+	"github.com/tokenjig/tokenjig/internal/graph"
+	"github.com/tokenjig/tokenjig/internal/jsontree"
+)
+
+// counter asks that least to most of the items in positions [from, to) satisfy a formula.
+type counter struct {
+	item        Formula
+	from, to    int
+	least, most int
+}
+
+func atLeast(count int, item Formula, from, to int) counter {
+	return counter{item, from, to, count, graph.Unbounded}
+}
+
+// cell is a formula for one item that settles every counter.
+type cell struct {
+	item    Formula
+	counted []int // the counters that it adds to
+}
+
+// filling is the search for the items of one draft.
+type filling struct {
+	*Solver
+	from   *Frame
+	draft  *draft
+	tail   int // the first position from which all are alike
+	cells  map[int][]cell
+	counts []int
+	slots  []Formula
+}
+
+func (s *Solver) leastItems(from *Frame, d *draft) *proof {
+	if d.unique && d.twins {
+		return nil
+	}
+	f := filling{Solver: s, from: from, draft: d, tail: max(from.tuple, from.size)}
+	if len(d.counters) == 0 && !d.twins && !d.unique {
+		return f.plain()
+	}
+	f.cells, f.counts = map[int][]cell{}, make([]int, len(d.counters))
+	spare := 0
+	if d.twins {
+		spare = 2
+	}
+	return f.extend(0, spare)
+}
+
+func (f *filling) itemAt(position int) Formula {
+	item := always
+	for _, shape := range f.draft.arrays {
+		item = f.and(item, f.item(shape, position))
+	}
+	return item
+}
+
+// plain fills an array whose items do not depend on each other.
+func (f *filling) plain() *proof {
+	ending := &proof{kind: jsontree.Array}
+	for position := f.from.size; position < f.draft.min; {
+		p, count := f.prove(f.itemAt(position)), 1
+		if p == nil {
+			return nil
+		} else if position >= f.tail {
+			count = f.draft.min - position
+		}
+		ending.entries = append(ending.entries, entry{count: count, proof: p})
+		position += count
+	}
+	return ending
+}
+
+func (f *filling) cellsAt(position int) []cell {
+	position = min(position, f.tail)
+	cells, ok := f.cells[position]
+	if ok {
+		return cells
+	}
+	if item := f.itemAt(position); f.Satisfiable(item) {
+		cells = []cell{{item: item}}
+	}
+	for i, c := range f.draft.counters {
+		if position < c.from || position >= c.to {
+			continue
+		}
+		var finer []cell
+		for _, whole := range cells {
+			halves := []cell{{f.and(whole.item, c.item), extended(whole.counted, i)}, {f.and(whole.item, c.item.not()), whole.counted}}
+			if c.least == 0 {
+				slices.Reverse(halves)
+			}
+			finer = append(finer, slices.DeleteFunc(halves, func(h cell) bool { return !f.Satisfiable(h.item) })...)
+		}
+		cells = finer
+	}
+	f.cells[position] = cells
+	return cells
+}
+
+// extend tries to end the array here, and else with one more item. In the tail
+// order does not matter, so cells are taken from first on, and an item that
+// serves no bound is taken only while there are spare ones.
+func (f *filling) extend(first, spare int) *proof {
+	f.spend(16)
+	position := f.from.size + len(f.slots)
+	done := position >= f.draft.min
+	for i, c := range f.draft.counters {
+		if lacking := c.least - f.counts[i]; f.counts[i] > c.most || lacking > max(0, min(c.to, f.draft.max)-position) {
+			return nil
+		} else if lacking > 0 {
+			done = false
+		}
+	}
+	if done {
+		if ending := f.assign(); ending != nil || !f.draft.twins {
+			return ending
+		}
+	}
+	if position >= f.draft.max {
+		return nil
+	}
+	cells := f.cellsAt(position)
+	for i := first; i < len(cells); i++ {
+		nextFirst, nextSpare := 0, spare
+		if position >= f.tail {
+			nextFirst = i
+			if position >= f.draft.min && !slices.ContainsFunc(cells[i].counted, f.lacks) {
+				nextSpare--
+			}
+		}
+		if nextSpare < 0 {
+			continue
+		}
+		f.take(cells[i], 1)
+		f.slots = append(f.slots, cells[i].item)
+		if ending := f.extend(nextFirst, nextSpare); ending != nil {
+			return ending
+		}
+		f.slots = f.slots[:len(f.slots)-1]
+		f.take(cells[i], -1)
+	}
+	return nil
+}
+
+func (f *filling) lacks(counter int) bool { return f.counts[counter] < f.draft.counters[counter].least }
+
+func (f *filling) take(c cell, times int) {
+	for _, i := range c.counted {
+		f.counts[i] += times
+	}
+}
+
+// assign gives each slot a value, so that they differ or repeat as the draft asks.
+func (f *filling) assign() *proof {
+	proofs := make([]*proof, len(f.slots))
+	if f.draft.twins && !f.seatTwins(proofs) {
+		return nil
+	}
+	ending := &proof{kind: jsontree.Array}
+	for i, slot := range f.slots {
+		if f.draft.unique && !f.seat(i, proofs, make([]bool, len(proofs))) {
+			return nil
+		} else if proofs[i] == nil {
+			proofs[i] = f.prove(slot)
+		}
+	}
+	for _, p := range proofs {
+		ending.entries = append(ending.entries, entry{count: 1, proof: p})
+	}
+	return ending
+}
+
+func (f *filling) seatTwins(proofs []*proof) bool {
+	for i := range f.slots {
+		for j := range i {
+			if p := f.prove(f.and(f.slots[j], f.slots[i])); p != nil {
+				proofs[i], proofs[j] = p, p
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// seat gives a slot a value that no other has: a new one, or one whose holder
+// can move. This is bipartite matching with the values found as they are needed.
+func (f *filling) seat(slot int, proofs []*proof, asked []bool) bool {
+	used := []Formula{f.from.items}
+	for _, p := range proofs {
+		if p != nil {
+			used = append(used, f.exactly(f.value(p), true))
+		}
+	}
+	if p := f.prove(f.and(f.slots[slot], f.or(used...).not())); p != nil {
+		proofs[slot] = p
+		return true
+	}
+	asked[slot] = true
+	for holder, p := range proofs {
+		if p != nil && !asked[holder] && f.slots[holder] != f.slots[slot] &&
+			f.holds(f.slots[slot], f.value(p)) && f.seat(holder, proofs, asked) {
+			proofs[slot] = p
+			return true
+		}
+	}
+	return false
+}
+
+// breakArray yields the ways in which the rest of an array can fail a shape.
+func (s *Solver) breakArray(from *Frame, d draft, shape *arrayShape, yield func(draft) bool) bool {
+	tuple := len(shape.items) - 1
+	for position := from.size; position <= max(tuple, from.size); position++ {
+		end := position + 1
+		if position >= tuple {
+			end = graph.Unbounded
+		}
+		if item := s.item(shape, position); item != always && !yield(d.counting(atLeast(1, item.not(), position, end))) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *Solver) breakUnique(from *Frame, d draft, yield func(draft) bool) {
+	if from.items == never || yield(d.counting(atLeast(1, from.items, from.size, graph.Unbounded))) {
+		d.twins = true
+		yield(d)
+	}
+}
+
+func (d draft) counting(c counter) draft {
+	d.counters = extended(d.counters, c)
+	return d
+}

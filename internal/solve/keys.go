@@ -1,0 +1,210 @@
+// Which keys may come next: those that leave a way to finish the object.
+
+package solve
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tokenjig/tokenjig/internal/bitset"
+	"github.com/tokenjig/tokenjig/internal/graph"
+	"github.com/tokenjig/tokenjig/internal/regex"
+)
+
+// Keys is the set of keys that may come next.
+type Keys struct {
+	Names   []string   // sorted; the same at every position of one object
+	Allowed bitset.Set // by Names
+	Others  *regex.Set // allows a key that is in neither Names nor Seen
+	Seen    []string   // sorted
+	// Uniform tells that all other keys have the same consequences.
+	Uniform bool
+}
+
+var everyKey = []*regex.Set{regex.All()}
+
+// viableKeys are the keys for which a conjunction of shapes has a value.
+type viableKeys struct {
+	names    bitset.Set
+	required bitset.Set
+	others   *regex.Set
+	min, max int
+}
+
+// Keys returns the keys that may come next.
+func (s *Solver) Keys(f *Frame) Keys {
+	names := f.names(s)
+	keys := Keys{Names: names, Allowed: bitset.New(len(names)), Others: regex.None(), Seen: f.extra}
+	s.addKeys(&keys, f, f.owed, true)
+	keys.Uniform = keys.Others == regex.None() || !slices.ContainsFunc(f.layout.shapes, s.tellsKeysApart)
+	return keys
+}
+
+// tellsKeysApart reports whether a shape treats some undeclared keys unlike others.
+func (s *Solver) tellsKeysApart(shape *objectShape) bool {
+	for i := range shape.rules {
+		if base := s.Strings(s.resolve(&shape.rules[i].keys)).Base; base != regex.All() && base != regex.None() {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Solver) addKeys(keys *Keys, f *Frame, owed Formula, live bool) {
+	if !slices.ContainsFunc(owed.conjuncts(), func(c Formula) bool { return c.negated }) {
+		if !live && s.finish(f, owed) == nil || s.addPlainKeys(keys, f, owed) {
+			return
+		}
+	} else if branches := s.alternatives(owed); branches != nil {
+		for _, branch := range branches {
+			s.addKeys(keys, f, branch, false)
+		}
+		return
+	}
+	s.searchKeys(keys, f, owed)
+}
+
+// searchKeys is the general path: one search for each name and class.
+func (s *Solver) searchKeys(keys *Keys, f *Frame, owed Formula) {
+	possible := func(key string) bool {
+		from := f
+		if s.ordered { // the key must be the next one, and so shuts out those before it
+			next := s.withKey(f, key)
+			next.seen, next.extra, next.size = f.seen, f.extra, f.size
+			next.floor = max(f.floor, next.floor-1)
+			from = &next
+		}
+		p, _ := s.refine(from, s.assume(draft{max: graph.Unbounded, members: []demand{{key, always}}}, from, owed))
+		return p != nil
+	}
+	checked := false
+	for i, name := range keys.Names {
+		if keys.Allowed.Has(i) || f.spent(name) {
+			continue
+		}
+		if !checked && s.finish(f, owed) == nil {
+			return
+		}
+		if checked = true; possible(name) {
+			keys.Allowed.Add(i)
+		}
+	}
+	if keys.Others == regex.All() {
+		return
+	}
+	classes := s.classes(f.layout)
+	open := slices.DeleteFunc(slices.Clone(classes), func(class *regex.Set) bool {
+		key, ok := freshKey(f, &draft{}, class)
+		return !ok || !possible(key)
+	})
+	if len(open) == len(classes) {
+		open = everyKey
+	}
+	keys.Others = regex.Or(keys.Others, regex.Or(open...))
+}
+
+// addPlainKeys is the path for a live conjunction of shapes, where one key has
+// no bearing on another's value. It reports false if a search is needed after all.
+func (s *Solver) addPlainKeys(keys *Keys, f *Frame, owed Formula) bool {
+	viable := s.viable(f.layout, owed)
+	if f.layout.rank != nil && viable.min > f.size+1 {
+		return false // skipping a name might leave too few
+	}
+	missing := viable.required.CountExcept(f.seen)
+	candidates := viable.required
+	if f.size+missing < viable.max {
+		candidates, keys.Others = viable.names, regex.Or(keys.Others, viable.others)
+	}
+	if f.layout.rank == nil {
+		keys.Allowed.AddExcept(candidates, f.seen)
+		return true
+	}
+	due := math.MaxInt // no required name may be skipped
+	for i, rank := range f.layout.rank {
+		if viable.required.Has(i) && !f.seen.Has(i) {
+			due = min(due, rank)
+		}
+	}
+	for i, rank := range f.layout.rank {
+		if candidates.Has(i) && rank > f.floor && rank <= due {
+			keys.Allowed.Add(i)
+		}
+	}
+	return true
+}
+
+var anyKeys = &viableKeys{others: regex.All(), max: graph.Unbounded}
+
+func (s *Solver) viable(l *layout, owed Formula) *viableKeys {
+	if l == emptyLayout {
+		return anyKeys
+	} else if v := l.viable[owed.key()]; v != nil {
+		return v
+	}
+	d := s.assume(draft{max: graph.Unbounded}, nil, owed)
+	v := &viableKeys{names: bitset.New(len(l.names)), required: bitset.New(len(l.names)), min: d.min, max: d.max}
+	candidates := l.names
+	var rules []*rule
+	for _, shape := range d.objects {
+		for _, key := range shape.required {
+			i, _ := l.index(key)
+			v.required.Add(i)
+		}
+		for i := range shape.rules {
+			r := &shape.rules[i]
+			if rules = append(rules, r); s.resolve(&r.keys) == always && s.resolve(&r.value) == never {
+				candidates = shape.names
+			}
+		}
+	}
+	for _, name := range candidates {
+		if s.Satisfiable(s.memberOfAll(d.objects, name)) {
+			i, _ := l.index(name)
+			v.names.Add(i)
+		}
+	}
+	v.others = regex.All()
+	rules = slices.DeleteFunc(rules, func(r *rule) bool {
+		forbids := !s.Satisfiable(s.resolve(&r.value))
+		if forbids {
+			v.others = regex.And(v.others, regex.Not(s.Strings(s.resolve(&r.keys)).Base))
+		}
+		return forbids
+	})
+	if v.others != regex.None() {
+		v.others = regex.And(v.others, regex.Not(s.clashingKeys(rules, regex.All(), always)))
+	}
+	if l.viable == nil || len(l.viable) > maxViable {
+		l.viable = map[digest]*viableKeys{}
+	}
+	l.viable[owed.key()] = v
+	return v
+}
+
+// maxViable bounds a layout's table, which outlives Forget.
+const maxViable = 1 << 14
+
+// clashingKeys returns the keys, among those given, whose value cannot satisfy
+// both value and the rules that match them.
+func (s *Solver) clashingKeys(rules []*rule, among *regex.Set, value Formula) *regex.Set {
+	strictest := value
+	for _, r := range rules {
+		strictest = s.and(strictest, s.resolve(&r.value))
+	}
+	if s.Satisfiable(strictest) {
+		return regex.None()
+	}
+	var clashing []*regex.Set
+	for i, r := range rules { // by the first further rule that matches
+		s.spend(automatonSteps)
+		matched, stricter := regex.And(among, s.Strings(s.resolve(&r.keys)).Base), s.and(value, s.resolve(&r.value))
+		switch {
+		case !inhabited(matched):
+		case !s.Satisfiable(stricter):
+			clashing = append(clashing, matched)
+		default:
+			clashing = append(clashing, s.clashingKeys(rules[i+1:], matched, stricter))
+		}
+	}
+	return regex.Or(clashing...)
+}

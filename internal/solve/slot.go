@@ -1,0 +1,240 @@
+// Slots: which values may come next in a container, and what is owed afterwards.
+//
+// The residual is rewritten over tests of the coming value. The guard is the
+// set of values whose test results leave a residual that can still be finished,
+// so whatever happens inside the value, only its own frame has to be consulted.
+
+package solve
+
+import (
+	"slices"
+
+	"github.com/tokenjig/tokenjig/internal/jsontree"
+)
+
+// Slot is the place of one member's or item's value.
+type Slot struct {
+	// Guard holds the values that may be written.
+	Guard Formula
+	// Decides tells that different values can leave different residuals.
+	Decides bool
+	// Remembers tells that later items are compared with this one.
+	Remembers bool
+
+	after Frame // owes a formula over tests, if the value decides
+}
+
+// Member returns the slot after a key that Keys allows.
+func (s *Solver) Member(f *Frame, key string) Slot {
+	slot := Slot{after: s.withKey(f, key)}
+	if conjuncts := f.owed.conjuncts(); !slices.ContainsFunc(conjuncts, func(c Formula) bool { return c.negated }) {
+		slot.Guard = always
+		for _, c := range conjuncts {
+			slot.Guard = s.and(slot.Guard, s.member(c.object, key))
+		}
+		return slot
+	}
+	s.constrain(&slot, s.substitute(f.owed, func(atom Formula) Formula {
+		return s.and(s.test(s.member(atom.object, key)), atom)
+	}))
+	return slot
+}
+
+// Item returns the slot of the next item, if there can be one.
+func (s *Solver) Item(f *Frame) (Slot, bool) {
+	slot := Slot{after: *f}
+	slot.after.size = min(f.size+1, f.steady)
+	tested := s.substitute(f.owed, func(atom Formula) Formula {
+		switch atom.op {
+		case opArray:
+			return s.and(s.test(s.item(atom.array, f.size)), atom)
+		case opContains:
+			return s.or(s.and(s.test(s.resolve(atom.item)), s.contains(atom.item, atom.count-1)), atom)
+		default:
+			return s.and(s.test(f.items.not()), atom)
+		}
+	})
+	if slot.Remembers = len(s.atoms(tested, opUnique)) > 0; slot.Remembers {
+		s.constrainDistinct(&slot, tested)
+	} else {
+		slot.after.items = never
+		s.constrain(&slot, tested)
+	}
+	return slot, s.Satisfiable(slot.Guard)
+}
+
+// Next returns the frame after the slot's value, which is needed only if the
+// slot decides or remembers.
+func (s *Solver) Next(slot *Slot, v *jsontree.Value) *Frame {
+	if !slot.Decides && !slot.Remembers {
+		return &slot.after
+	}
+	next := slot.after
+	next.owed = s.decide(next.owed, v)
+	if slot.Remembers {
+		next.items = s.or(next.items, s.exactly(v, true))
+	}
+	return &next
+}
+
+// Outcome identifies what a slot that only decides leads to.
+type Outcome digest
+
+// Outcome identifies the frame among those that one slot leads to, unless the slot remembers.
+func (f *Frame) Outcome() Outcome { return Outcome(f.owed.key()) }
+
+func (s *Solver) test(f Formula) Formula {
+	if f.isConstant() {
+		return f
+	}
+	return s.compound(opTest, []Formula{{term: f.term}}).flip(f.negated)
+}
+
+// decide replaces each test by its result on v.
+func (s *Solver) decide(tested Formula, v *jsontree.Value) Formula {
+	return s.substitute(tested, func(atom Formula) Formula {
+		if atom.op == opTest {
+			return constant(s.holds(atom.args[0], v))
+		}
+		return atom
+	})
+}
+
+// forced takes out of a formula the tests that must have a certain result.
+func (s *Solver) forced(tested Formula) (guard, rest Formula) {
+	guard = always
+	for {
+		results := map[digest]bool{}
+		for _, c := range tested.conjuncts() {
+			if c.op == opTest {
+				results[c.id], guard = !c.negated, s.and(guard, c.args[0].flip(c.negated))
+			}
+		}
+		if len(results) == 0 {
+			return guard, tested
+		}
+		tested = s.substitute(tested, func(atom Formula) Formula {
+			if result, ok := results[atom.id]; ok {
+				return constant(result)
+			}
+			return atom
+		})
+	}
+}
+
+func (s *Solver) constrain(slot *Slot, tested Formula) {
+	guard, rest := s.forced(tested)
+	if tests := s.atoms(rest, opTest); len(tests) == 1 {
+		// Often all branches ask the same of this member.
+		if s.finish(&slot.after, s.given(rest, tests[0], false)) == nil {
+			guard, rest = s.and(guard, tests[0].args[0]), s.given(rest, tests[0], true)
+		}
+	}
+	slot.after.owed, slot.Decides = rest, len(s.atoms(rest, opTest)) > 0
+	slot.Guard = s.and(guard, s.guard(&slot.after, rest, guard))
+}
+
+func (s *Solver) given(tested Formula, test *term, result bool) Formula {
+	return s.substitute(tested, func(atom Formula) Formula {
+		if atom.id == test.id {
+			return constant(result)
+		}
+		return atom
+	})
+}
+
+// fewTests is the most tests whose combinations are simply all tried.
+const fewTests = 4
+
+// guard returns a formula that, among the values of within, holds for exactly
+// those after which the container can be finished.
+func (s *Solver) guard(after *Frame, tested, within Formula) Formula {
+	if tested == never || !s.Satisfiable(within) {
+		return never
+	}
+	tests := s.atoms(tested, opTest)
+	if len(tests) == 0 {
+		return constant(s.finish(after, tested) != nil)
+	}
+	if must, rest := s.forced(tested); must != always {
+		return s.and(must, s.guard(after, rest, s.and(within, must)))
+	}
+	branches := s.alternatives(tested)
+	if branches == nil && len(tests) > fewTests {
+		if v := s.onlyValue(within); v != nil {
+			return s.guard(after, s.decide(tested, v), within)
+		}
+		branches = s.splitAtMostTests(tested, len(tests))
+	}
+	if branches == nil {
+		test := tests[0].args[0]
+		return s.choose(test,
+			s.guard(after, s.given(tested, tests[0], true), s.and(within, test)),
+			s.guard(after, s.given(tested, tests[0], false), s.and(within, test.not())))
+	}
+	for i, branch := range branches {
+		if branches[i] = s.guard(after, branch, within); branches[i] == always {
+			return always
+		}
+	}
+	return s.or(branches...)
+}
+
+// splitAtMostTests distributes a conjunction over the "or" that holds most of its tests, if one does.
+func (s *Solver) splitAtMostTests(tested Formula, total int) []Formula {
+	for i, c := range tested.conjuncts() {
+		if c.isOr() && 2*len(s.atoms(c, opTest)) > total {
+			return s.distribute(tested.conjuncts(), i)
+		}
+	}
+	return nil
+}
+
+// onlyValue returns the value of a formula that has exactly one, if it is a scalar.
+func (s *Solver) onlyValue(f Formula) *jsontree.Value {
+	v := s.value(s.prove(f))
+	if v.Kind >= jsontree.Array || s.Satisfiable(s.and(f, s.exactly(v, true).not())) {
+		return nil
+	}
+	return v
+}
+
+// constrainDistinct is constrain where uniqueness matters, so that taking a
+// value can leave a later position without one. Two new values that pass the
+// same tests, now and at every later position, can be swapped in any ending. So
+// one value stands for each such cell.
+func (s *Solver) constrainDistinct(slot *Slot, tested Formula) {
+	guard, rest := s.forced(tested)
+	slot.after.owed = rest
+	var splits []Formula
+	for _, atom := range s.atoms(rest, opTest) {
+		splits = append(splits, atom.args[0])
+	}
+	for _, atom := range s.atoms(rest, opContains) {
+		splits = append(splits, s.resolve(atom.item))
+	}
+	for _, atom := range s.atoms(rest, opArray) {
+		for position := slot.after.size; position <= max(slot.after.size, len(atom.array.items)-1); position++ {
+			splits = append(splits, s.item(atom.array, position))
+		}
+	}
+	cells := 0
+	var open func(within Formula, splits []Formula) Formula
+	open = func(within Formula, splits []Formula) Formula {
+		for ; len(splits) > 0; splits = splits[1:] {
+			inside, outside := s.and(within, splits[0]), s.and(within, splits[0].not())
+			if s.Satisfiable(outside) && s.Satisfiable(inside) {
+				return s.choose(splits[0], open(inside, splits[1:]), open(outside, splits[1:]))
+			}
+		}
+		p := s.prove(within)
+		if p == nil {
+			return never
+		}
+		cells++
+		next := s.Next(slot, s.value(p))
+		return constant(s.finish(next, next.owed) != nil)
+	}
+	slot.Guard = s.and(guard, open(guard, splits))
+	slot.Decides = cells > 1
+}

@@ -1,0 +1,94 @@
+// Package solve answers questions about sets of JSON values: is this one empty,
+// does it hold that value, and what may follow inside an unfinished container?
+//
+// Every answer rests on one lazy, memoised search for a witness.
+package solve
+
+import (
+	"github.com/tokenjig/tokenjig/internal/graph"
+	"github.com/tokenjig/tokenjig/internal/jsontree"
+	"github.com/tokenjig/tokenjig/internal/limit"
+)
+
+// Solver holds the formulas of one schema and what is known about them. It is
+// not safe for concurrent use, and its methods may call limit.Exceed.
+type Solver struct {
+	ordered bool // keys come in declared order
+
+	nodes  map[*graph.Node]Formula
+	terms  map[digest]*term
+	judged map[judgement]bool
+	serial uint64 // numbers the atoms
+	pass   uint64 // numbers the passes over a formula
+	bytes  int    // estimated size of what Forget releases
+
+	search // the search in force: quick, or shortest
+	other  search
+	steps  int
+	depth  int
+}
+
+// New returns a solver. If ordered, keys must come in their declared order.
+func New(ordered bool) *Solver {
+	return &Solver{
+		ordered: ordered,
+		nodes:   map[*graph.Node]Formula{},
+		terms:   map[digest]*term{},
+		other:   search{shortest: true},
+	}
+}
+
+// Begin starts a question: it renews the allowance of work, and drops what an
+// abandoned question left unsettled.
+func (s *Solver) Begin() {
+	s.steps, s.depth = 0, 0
+	if s.shortest {
+		s.search, s.other = s.other, s.search
+	}
+	s.abandon()
+	s.other.abandon()
+}
+
+// Bytes estimates the memory that Forget would release.
+func (s *Solver) Bytes() int { return s.bytes }
+
+// Forget drops the memo tables. Formulas and frames stay valid.
+func (s *Solver) Forget() {
+	s.terms, s.judged, s.known, s.other.known, s.bytes = map[digest]*term{}, nil, nil, nil, 0
+}
+
+func (s *Solver) spend(steps int) {
+	if s.steps += steps; s.steps > limit.Default.SearchSteps {
+		limit.Exceed("steps in the search for a valid value", limit.Default.SearchSteps)
+	}
+}
+
+func (s *Solver) descend() {
+	if s.depth++; s.depth > limit.Default.DocumentDepth {
+		limit.Exceed("levels of nesting", limit.Default.DocumentDepth)
+	}
+}
+
+// Satisfiable reports whether any value satisfies root.
+func Satisfiable(root *graph.Node) (_ bool, err error) {
+	defer limit.Catch(&err)
+	s := New(false)
+	return s.Satisfiable(s.Of(root)), nil
+}
+
+// Witness returns a small value that satisfies root, or nil if there is none.
+func Witness(root *graph.Node) (_ *jsontree.Value, err error) {
+	defer limit.Catch(&err)
+	s := New(false)
+	if p := s.prove(s.Of(root)); p != nil {
+		return s.value(p), nil
+	}
+	return nil, nil
+}
+
+// Holds reports whether v satisfies n.
+func Holds(n *graph.Node, v *jsontree.Value) (_ bool, err error) {
+	defer limit.Catch(&err)
+	s := New(false)
+	return s.holds(s.Of(n), v), nil
+}

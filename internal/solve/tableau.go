@@ -1,0 +1,161 @@
+// Finishing a container: a tableau that is guided by its own model.
+//
+// It builds the least ending that its commitments allow, and branches only on
+// a disjunction or negation which that ending breaks. So thirty conditionals
+// cost thirty checks, not 2³⁰ cases.
+
+package solve
+
+import (
+	"slices"
+
+	"github.com/tokenjig/tokenjig/internal/graph"
+	"github.com/tokenjig/tokenjig/internal/jsontree"
+)
+
+// draft holds the commitments about the rest of a container. It is copied at
+// each branch, so its slices are never appended to in place.
+type draft struct {
+	min, max int // size of the whole container
+
+	objects []*objectShape
+	members []demand // keys that must come
+	banned  []string
+
+	arrays   []*arrayShape
+	counters []counter
+	unique   bool
+	twins    bool // two of the coming items must be equal
+
+	pending []Formula // disjunctions and negated atoms
+}
+
+type demand struct {
+	key   string
+	value Formula
+}
+
+func extended[T any](list []T, more T) []T { return append(slices.Clip(list), more) }
+
+func (s *Solver) assume(d draft, from *Frame, f Formula) draft {
+	d.objects, d.arrays = slices.Clip(d.objects), slices.Clip(d.arrays)
+	d.counters, d.pending = slices.Clip(d.counters), slices.Clip(d.pending)
+	for _, c := range f.conjuncts() {
+		switch {
+		case c.op == opContains && c.negated:
+			d.counters = append(d.counters, counter{s.resolve(c.item), from.size, graph.Unbounded, 0, c.count - 1})
+		case c.negated:
+			d.pending = append(d.pending, c)
+		case c.op == opObject:
+			d.objects = append(d.objects, c.object)
+			d.min, d.max = max(d.min, c.object.min), min(d.max, c.object.max)
+		case c.op == opArray:
+			d.arrays = append(d.arrays, c.array)
+			d.min, d.max = max(d.min, c.array.min), min(d.max, c.array.max)
+		case c.op == opContains:
+			d.counters = append(d.counters, atLeast(c.count, s.resolve(c.item), from.size, graph.Unbounded))
+		default:
+			d.unique = true
+		}
+	}
+	return d
+}
+
+// finish finds the rest of a container that has come as far as from and owes f.
+func (s *Solver) finish(from *Frame, f Formula) (best *proof) {
+	if s.shortest {
+		if branches := s.alternatives(f); branches != nil {
+			for _, branch := range branches {
+				best = s.shorter(best, s.finish(from, branch))
+			}
+			return best
+		}
+	}
+	best, _ = s.refine(from, s.assume(draft{max: graph.Unbounded}, from, f))
+	return best
+}
+
+// refine returns an ending that fits d. If there is none, it names the pending
+// formula at which it gave up, if any.
+func (s *Solver) refine(from *Frame, d draft) (_ *proof, culprit Formula) {
+	s.spend(8 + len(d.pending))
+	if d.min > d.max || from.size > d.max {
+		return nil, culprit
+	}
+	var ending *proof
+	if from.kind == jsontree.Object {
+		ending = s.leastMembers(from, &d)
+	} else {
+		ending = s.leastItems(from, &d)
+	}
+	if ending == nil || len(d.pending) == 0 {
+		return ending, culprit
+	}
+	broken := s.firstBroken(from, d.pending, s.value(ending))
+	if broken < 0 {
+		return ending, culprit
+	}
+	goal, alone := d.pending[broken], d
+	d.pending = slices.Delete(slices.Clone(d.pending), broken, broken+1)
+	cleared := goal
+	for branch := range s.repairs(from, d, goal) {
+		if ending, culprit = s.refine(from, branch); ending != nil {
+			return ending, culprit
+		}
+		// If the culprit fails whatever is done about goal, other repairs are in vain.
+		if culprit.term != nil && culprit != cleared && slices.Contains(d.pending, culprit) {
+			alone.pending, cleared = []Formula{culprit}, culprit
+			if p, _ := s.refine(from, alone); p == nil {
+				return nil, culprit
+			}
+		}
+	}
+	if cleared != goal {
+		return nil, cleared
+	}
+	return nil, goal
+}
+
+func (s *Solver) firstBroken(from *Frame, formulas []Formula, rest *jsontree.Value) int {
+	truth := func(atom *term) bool {
+		if atom.op == opObject {
+			return s.objectHolds(atom.object, from, rest.Members)
+		}
+		return s.arrayHolds(atom, from, rest.Items)
+	}
+	s.pass++
+	return slices.IndexFunc(formulas, func(f Formula) bool { return !s.evaluated(f, truth) })
+}
+
+// repairs yields drafts that make goal true, and that together leave out no way to do so.
+func (s *Solver) repairs(from *Frame, d draft, goal Formula) func(yield func(draft) bool) {
+	return func(yield func(draft) bool) {
+		switch goal.op {
+		case opAnd:
+			for _, a := range goal.args {
+				if !yield(s.assume(d, from, a.not())) {
+					return
+				}
+			}
+		case opObject:
+			_ = breakSize(d, goal.object.min, goal.object.max, yield) && s.breakObject(from, d, goal.object, yield)
+		case opArray:
+			_ = breakSize(d, goal.array.min, goal.array.max, yield) && s.breakArray(from, d, goal.array, yield)
+		default:
+			s.breakUnique(from, d, yield)
+		}
+	}
+}
+
+func breakSize(d draft, least, most int, yield func(draft) bool) bool {
+	small, large := d, d
+	small.max = min(d.max, least-1)
+	if least > 0 && !yield(small) {
+		return false
+	}
+	if most == graph.Unbounded {
+		return true
+	}
+	large.min = max(d.min, most+1)
+	return yield(large)
+}

@@ -1,0 +1,103 @@
+// The machines of recent grammars, by content address, so that a schema which
+// comes again finds its tables warm.
+
+package mask
+
+import (
+	"sync"
+
+	"github.com/tokenjig/tokenjig/internal/graph"
+	"github.com/tokenjig/tokenjig/internal/machine"
+)
+
+type machines struct {
+	budget int
+
+	mu       sync.Mutex
+	byID     map[string]*kept
+	queue    []*kept // oldest first
+	bytes    int     // as last measured
+	measured int     // where in queue the next measurement falls
+}
+
+type kept struct {
+	id      string
+	machine *machine.Machine
+	bytes   int
+	uses    int // since it last reached the head of the queue
+}
+
+const (
+	// graphBytes stands for the graph and the formulas that a machine keeps alive.
+	graphBytes = 16 << 10
+	// maxMachines keeps the collector's work small when schemas never repeat.
+	maxMachines = 1024
+)
+
+func (c *machines) get(g *graph.Graph) *machine.Machine {
+	if m := c.find(g.ID); m != nil {
+		return m
+	}
+	m := machine.New(g, c.budget/2)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byID == nil {
+		c.byID = map[string]*kept{}
+	}
+	if c.byID[g.ID] == nil {
+		k := &kept{id: g.ID, machine: m}
+		c.byID[g.ID], c.queue = k, append(c.queue, k)
+		c.measure(k)
+		c.trim()
+	}
+	return m
+}
+
+func (c *machines) find(id string) *machine.Machine {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	k := c.byID[id]
+	if k == nil {
+		return nil
+	}
+	k.uses++
+	c.measure(k)
+	c.trim()
+	return k.machine
+}
+
+func (c *machines) measure(k *kept) {
+	bytes := graphBytes + k.machine.Bytes()
+	c.bytes, k.bytes = c.bytes+bytes-k.bytes, bytes
+}
+
+// trim evicts the oldest machines, but gives those in use a second chance.
+// Machines grow after they are handed out, so it first measures the newest few
+// again, and a few others in turn.
+func (c *machines) trim() {
+	for i := range min(4, len(c.queue)) {
+		c.measured = (c.measured + 1) % len(c.queue)
+		c.measure(c.queue[c.measured])
+		c.measure(c.queue[len(c.queue)-1-i])
+	}
+	for len(c.queue) > maxMachines || c.bytes > c.budget {
+		k := c.queue[0]
+		c.queue[0], c.queue = nil, c.queue[1:]
+		if k.uses > 0 {
+			k.uses, c.queue = 0, append(c.queue, k)
+			continue
+		}
+		delete(c.byID, k.id)
+		c.bytes -= k.bytes
+	}
+}
+
+func (c *machines) size() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, k := range c.queue {
+		c.measure(k)
+	}
+	c.trim()
+	return c.bytes
+}

@@ -1,0 +1,185 @@
+// Matchers: one sequence's position, and the rules for tokens that are no text.
+
+package mask
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tokenjig/tokenjig/fsm"
+	"github.com/tokenjig/tokenjig/grammar"
+	"github.com/tokenjig/tokenjig/internal/bitset"
+	"github.com/tokenjig/tokenjig/internal/graph"
+	"github.com/tokenjig/tokenjig/internal/limit"
+	"github.com/tokenjig/tokenjig/internal/machine"
+)
+
+// Errors of a [Matcher], through errors.Is. None of them changes its state.
+var (
+	// ErrEmpty means that no token of the vocabulary can come next.
+	ErrEmpty = errors.New("no token is allowed")
+	// ErrRefused means that the mask does not allow the token.
+	ErrRefused = errors.New("token is not allowed")
+	// ErrEnded means that an end token has been accepted.
+	ErrEnded = errors.New("the sequence has ended")
+	// ErrBudget means that no document fits into the token budget.
+	ErrBudget = errors.New("no document fits the token budget")
+	// ErrArgument means a mask that is too short, or an id or count out of range.
+	ErrArgument = errors.New("argument out of range")
+)
+
+// Matcher follows one sequence of tokens. It is not safe for concurrent use.
+type Matcher struct {
+	engine *Engine
+	ends   []int32 // the tokens that end the sequence
+	position
+	history history
+	memo    closerMemo
+}
+
+// position is all that a token changes.
+type position struct {
+	state  machine.State
+	ended  bool
+	budget budget
+}
+
+// Option changes a default of [Engine.NewMatcher].
+type Option func(*options)
+
+type options struct {
+	stopIDs  []int32
+	budget   int
+	budgeted bool
+}
+
+// WithStopIDs adds end tokens to those of the vocabulary. They are allowed
+// only where the document may end, even if they have bytes.
+func WithStopIDs(ids ...int32) Option {
+	return func(o *options) { o.stopIDs = append(o.stopIDs, ids...) }
+}
+
+// WithBudget narrows the masks so that the document is whole after at most this
+// many tokens, the end token aside.
+func WithBudget(tokens int) Option {
+	return func(o *options) { o.budget, o.budgeted = tokens, true }
+}
+
+// NewMatcher returns a matcher at the start of a document.
+func (e *Engine) NewMatcher(g *grammar.Grammar, opts ...Option) (_ *Matcher, err error) {
+	defer limit.Catch(&err)
+	var o options
+	for _, opt := range opts {
+		opt(&o)
+	}
+	if g == nil {
+		return nil, fmt.Errorf("%w: no grammar", ErrArgument)
+	}
+	for _, id := range o.stopIDs {
+		if id < 0 || int(id) >= len(e.bytes) {
+			return nil, fmt.Errorf("%w: stop id %d in a vocabulary of %d", ErrArgument, id, len(e.bytes))
+		}
+	}
+	m := &Matcher{engine: e, ends: slices.Concat(e.tokenizer.EOS(), o.stopIDs)}
+	m.state = e.machines.get(graph.Of(g)).Start()
+	if o.budgeted {
+		if err := m.startBudget(o.budget); err != nil {
+			return nil, err
+		}
+	}
+	m.history.start(&m.position)
+	return m, nil
+}
+
+// Fill overwrites dst with the mask for the next token: token t is allowed if
+// bit t%32 of word t/32 is set. Dst needs a bit for each id, and may be longer.
+// After an error it allows nothing.
+func (m *Matcher) Fill(dst []uint32) error {
+	err := m.fill(dst)
+	if err != nil {
+		clear(dst)
+	}
+	return err
+}
+
+func (m *Matcher) fill(dst bitset.Set) (err error) {
+	defer limit.Catch(&err)
+	if m.ended {
+		return ErrEnded
+	} else if 32*len(dst) < len(m.engine.bytes) {
+		return fmt.Errorf("%w: a mask of %d words for %d tokens", ErrArgument, len(dst), len(m.engine.bytes))
+	}
+	m.engine.fill(dst, &m.state, &m.memo)
+	for _, id := range m.ends {
+		dst.Remove(int(id))
+	}
+	if m.budget.on {
+		m.narrow(dst)
+	}
+	if m.state.CanEnd() && len(m.ends) > 0 {
+		for _, id := range m.ends {
+			dst.Add(int(id))
+		}
+		return nil
+	}
+	for _, word := range dst {
+		if word != 0 {
+			return nil
+		}
+	}
+	return ErrEmpty
+}
+
+// Accept advances over one token. A refused token changes nothing.
+func (m *Matcher) Accept(id int32) (err error) {
+	defer limit.Catch(&err)
+	next := m.position
+	if err := m.advance(&next, id); err != nil {
+		return err
+	}
+	m.position = next
+	m.history.add(id, &m.position)
+	return nil
+}
+
+// advance moves p over a token. After an error p is of no further use.
+func (m *Matcher) advance(p *position, id int32) error {
+	switch {
+	case p.ended:
+		return ErrEnded
+	case slices.Contains(m.ends, id):
+		if p.ended = p.state.CanEnd(); p.ended {
+			return nil
+		}
+	case id < 0 || int(id) >= len(m.engine.bytes) || len(m.engine.bytes[id]) == 0:
+	case p.state.Feed(m.engine.bytes[id]) && (!p.budget.on || m.spend(p, id)):
+		return nil
+	}
+	return refusal(id)
+}
+
+type refusal int32
+
+func (r refusal) Error() string { return fmt.Sprintf("%v: id %d", ErrRefused, int32(r)) }
+
+func (r refusal) Unwrap() error { return ErrRefused }
+
+// Clone returns an independent matcher at the same position, in constant time.
+func (m *Matcher) Clone() *Matcher {
+	return &Matcher{engine: m.engine, ends: m.ends, position: m.position, history: m.history}
+}
+
+// Completion returns a short text that finishes the document.
+func (m *Matcher) Completion() ([]byte, error) {
+	if m.budget.on {
+		return m.plannedText(), nil
+	}
+	return m.State().Completion()
+}
+
+// State returns the position in the grammar.
+func (m *Matcher) State() fsm.State { return fsm.State(m.state) }
+
+// Ended reports whether an end token has been accepted.
+func (m *Matcher) Ended() bool { return m.ended }
