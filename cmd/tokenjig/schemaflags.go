@@ -1,0 +1,157 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tokenjig/tokenjig/grammar"
+	"github.com/tokenjig/tokenjig/internal/userfile"
+	"github.com/tokenjig/tokenjig/schemas"
+)
+
+// schemaFlags are --schema and the options with which it is compiled.
+type schemaFlags struct {
+	optionFlags
+	source string
+}
+
+func (f *schemaFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.source, "schema", "", "the schema: a JSON or YAML `FILE`, - for standard input, or an example's name")
+	_ = cmd.RegisterFlagCompletionFunc("schema", cobra.FixedCompletions(schemas.Names(), cobra.ShellCompDirectiveDefault))
+	f.optionFlags.register(cmd)
+}
+
+func (f *schemaFlags) compile(cmd *cobra.Command) (*grammar.Grammar, error) {
+	return f.optionFlags.compile(cmd, f.source)
+}
+
+// optionFlags set the options of the schema compiler.
+type optionFlags struct{ grammar.Options }
+
+func (f *optionFlags) register(cmd *cobra.Command) {
+	f.registerMeaning(cmd)
+	choiceFlag(cmd, &f.Whitespace, "whitespace", "what may stand between tokens", "flexible", "compact", "spaced")
+	cmd.Flags().IntVar(&f.MaxWhitespace, "max-whitespace", 0, "most `BYTES` in one gap of flexible whitespace (default 80)")
+	choiceFlag(cmd, &f.KeyOrder, "key-order", "the order of an object's keys", "any", "declared")
+}
+
+// registerMeaning adds only the options that change which values are valid.
+func (f *optionFlags) registerMeaning(cmd *cobra.Command) {
+	choiceFlag(cmd, &f.Formats, "formats", `whether "format" constrains strings`, "assert", "annotate")
+	choiceFlag(cmd, &f.UndeclaredKeys, "undeclared-keys", `keys that "properties" does not list`, "default", "allow", "forbid")
+	cmd.Flags().BoolVar(&f.Nullable, "nullable", false, `honour OpenAPI's "nullable"`)
+}
+
+// compile compiles the schema that source names, and prints its warnings.
+func (f *optionFlags) compile(cmd *cobra.Command, source string) (*grammar.Grammar, error) {
+	if f.MaxWhitespace == 0 && cmd.Flags().Changed("max-whitespace") {
+		return nil, errors.New("--max-whitespace must be at least 1; for none, use --whitespace compact")
+	}
+	file, err := readSchema(cmd, source)
+	if err != nil {
+		return nil, err
+	}
+	return f.compileFile(cmd, file)
+}
+
+// compileFile loads the files that a schema refers to as the compiler asks for them.
+func (f *optionFlags) compileFile(cmd *cobra.Command, file schemaFile) (*grammar.Grammar, error) {
+	schema, err := userfile.NewSchema(file.name, file.fragment, file.text)
+	if err != nil {
+		return nil, err
+	}
+	opts := f.Options
+	opts.BaseURI, opts.Resources = schema.BaseURI, schema.Resources
+	for {
+		g, err := grammar.Compile(schema.Text, opts)
+		if err == nil {
+			printWarnings(cmd, file.name, g)
+			return g, nil
+		}
+		loaded := false
+		if e, ok := errors.AsType[*grammar.Error](err); ok && e.URI != "" {
+			var unreadable error
+			if loaded, unreadable = schema.Load(e.URI); unreadable != nil {
+				return nil, unreadable
+			}
+		}
+		if !loaded {
+			return nil, fmt.Errorf("%s: %w", file.name, err)
+		}
+	}
+}
+
+func printWarnings(cmd *cobra.Command, name string, g *grammar.Grammar) {
+	const most = 20
+	warnings := g.Warnings()
+	for _, w := range warnings[:min(len(warnings), most)] {
+		warnf(cmd, "%s: %v", name, w)
+	}
+	if len(warnings) > most {
+		warnf(cmd, "%d more; 'tokenjig compile --json' lists them all", len(warnings)-most)
+	}
+	if anything, err := grammar.Compile([]byte("true"), g.Options()); err == nil && anything.ID() == g.ID() {
+		warnf(cmd, "%s: the schema allows any JSON value", name)
+	}
+}
+
+// schemaFile is what a schema argument names, as clean JSON.
+type schemaFile struct {
+	name     string
+	fragment string // what followed the '#' in FILE#/POINTER
+	text     []byte
+}
+
+// readSchema takes source for a file if there is one, else for an example, else for FILE#/POINTER.
+func readSchema(cmd *cobra.Command, source string) (schemaFile, error) {
+	hint := "give a file, - for standard input, or one of the examples " + strings.Join(schemas.Names(), ", ")
+	if source == "" {
+		return schemaFile{}, errors.New("--schema is missing: " + hint)
+	}
+	var fragment string
+	if info, err := os.Stat(source); err != nil || info.IsDir() {
+		if example, ok := schemas.Lookup(source); ok {
+			return schemaFile{name: source, text: example}, nil
+		}
+		if strings.HasPrefix(source, "{") || strings.Contains(source, "://") {
+			return schemaFile{}, errors.New("a schema is neither written inline nor downloaded: " + hint)
+		}
+		if i := strings.LastIndexByte(source, '#'); i > 0 {
+			source, fragment = source[:i], source[i+1:]
+		}
+	}
+	text, err := readJSON(cmd, source)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w; %s", err, hint)
+	}
+	return schemaFile{inputName(source), fragment, text}, err
+}
+
+// choiceFlag adds a flag that sets value to the index of one of names.
+func choiceFlag[T ~uint8](cmd *cobra.Command, value *T, flag, usage string, names ...string) {
+	cmd.Flags().Var(choice[T]{value, names}, flag, usage+": "+strings.Join(names, ", "))
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
+}
+
+type choice[T ~uint8] struct {
+	value *T
+	names []string
+}
+
+func (c choice[T]) Type() string   { return "WORD" }
+func (c choice[T]) String() string { return c.names[*c.value] }
+
+func (c choice[T]) Set(name string) error {
+	i := slices.Index(c.names, name)
+	if i < 0 {
+		return errors.New("choose from " + strings.Join(c.names, ", "))
+	}
+	*c.value = T(i)
+	return nil
+}
