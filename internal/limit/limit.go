@@ -31,7 +31,7 @@ type Limits struct {
 	// CompletionBytes bounds the text that finishes a document; real schemas
 	// ask for a megabyte at most.
 	CompletionBytes int
-	// PatternBytes bounds a regular expression. Real ones stay under 20 KB.
+	// PatternBytes bounds a regular expression. The longest real one known has 4 KB.
 	PatternBytes int
 	// PatternDepth bounds the nesting of groups in a regular expression, as Go's regexp does.
 	PatternDepth int

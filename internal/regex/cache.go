@@ -108,3 +108,13 @@ func (w *work) spend(steps int) {
 		limit.Exceed("steps of work on a pattern", limit.Default.PatternSteps)
 	}
 }
+
+// Each character of a text may cause some work free of charge, so that length
+// alone never meets the limit. Writing keeps its states in order to backtrack,
+// so its allowance stays below the price of a new one.
+const (
+	stepsPerCharRead    = 1024
+	stepsPerCharWritten = 2 * nodeSteps
+)
+
+func (w *work) refund(steps int) { w.steps = max(w.steps-steps, 0) }

@@ -124,7 +124,7 @@ func (w *work) spell(t *term, n int, yield func(string) bool) bool {
 			w.steps = 0
 		} else if r, to := w.choose(terms[depth], after, int64(n-depth-1)); to != nil {
 			text, terms, after = append(text, r), append(terms, to), -1
-			w.steps = max(w.steps-stepsPerChar, 0)
+			w.refund(stepsPerCharWritten)
 			continue
 		}
 		if depth == 0 {

@@ -71,6 +71,7 @@ func TestFolding(t *testing.T) {
 		assert.Equal(t, x.Key(), Not(Not(x)).Key())
 		assert.Equal(t, x.Key(), And(All(), x, Or(None(), x)).Key())
 	}
+	assert.Same(t, None(), And(parse(t, `^[a-z.]+$`), parse(t, `\w@\w`)))
 	assert.Same(t, All(), And())
 	assert.Same(t, All(), Length(0, -1))
 	assert.Same(t, None(), Length(3, 2))
@@ -119,7 +120,7 @@ func TestOnlyScalarValues(t *testing.T) {
 
 func TestEdgesLeaveOutDeadTargets(t *testing.T) {
 	var got []runeRange
-	for _, e := range after(t, And(parse(t, `^([a-cé]x*y|dx*)$`), parse(t, `y`)), "").State.Edges() {
+	for _, e := range after(t, And(parse(t, `^([a-cé]x*y|dx*)$`), parse(t, `[yz]`)), "").State.Edges() {
 		got = append(got, runeRange{e.Lo, e.Hi})
 	}
 	assert.Equal(t, []runeRange{{'a', 'c'}, {'é', 'é'}}, got)

@@ -54,9 +54,10 @@ type expr struct {
 	min, max int64
 	shape    shape
 	reach    reach
+	letters  letters
 }
 
-const exprBytes = 224
+const exprBytes = 256
 
 var (
 	emptyExpr = (&expr{op: opEmpty, empty: alwaysEmpty, shape: shape{closed: noLength}}).seal()
@@ -87,6 +88,7 @@ func (x *expr) seal() *expr {
 
 func oneOf(merged []runeRange) *expr {
 	x := &expr{op: opClass, class: newClass(merged), shape: shape{noLength, noLength}, reach: reach{1, 1, 0}}
+	x.letters = x.class.letters()
 	if len(x.class.ranges) > 0 {
 		x.shape.open = lengths{min: 1, max: 1}
 	}
@@ -108,7 +110,7 @@ func concat(items ...*expr) *expr {
 		} else if head.op != opEmpty {
 			tail = (&expr{
 				op: opConcat, subs: []*expr{head, tail}, empty: min(head.empty, tail.empty),
-				shape: head.shape.then(tail.shape), reach: head.reach.then(tail.reach),
+				shape: head.shape.then(tail.shape), reach: head.reach.then(tail.reach), letters: head.letters.then(tail.letters),
 			}).seal()
 		}
 	}
@@ -134,9 +136,10 @@ func alternate(subs ...*expr) *expr {
 		}
 		return oneOf(merge(rs))
 	}
-	x := &expr{op: opAlt, subs: slices.Clone(subs), shape: shape{noLength, noLength}}
+	x := &expr{op: opAlt, subs: slices.Clone(subs), shape: shape{noLength, noLength}, letters: subs[0].letters}
 	for _, sub := range subs {
 		x.empty, x.shape, x.reach = max(x.empty, sub.empty), x.shape.or(sub.shape), x.reach.or(sub.reach)
+		x.letters = x.letters.or(sub.letters)
 	}
 	return x.seal()
 }
@@ -152,7 +155,7 @@ func repeat(body *expr, lo, hi int64) *expr {
 	}
 	x := &expr{
 		op: opRepeat, subs: []*expr{body}, min: lo, max: hi, empty: body.empty,
-		shape: body.shape.repeat(lo, hi), reach: body.reach.repeat(lo, hi),
+		shape: body.shape.repeat(lo, hi), reach: body.reach.repeat(lo, hi), letters: body.letters.repeat(lo),
 	}
 	if lo == 0 {
 		x.empty = alwaysEmpty
@@ -214,16 +217,17 @@ type rest struct {
 	next     *rest
 	lengths  lengths
 	reach    reach
+	letters  letters
 	outline  uint64 // equal for rests that differ only in counts with room to vary
 	counted  bool   // there is such a count
 	behind   bool   // there is a lookbehind
 	opened   atomic.Pointer[term]
 }
 
-const restBytes = 128
+const restBytes = 160
 
 // matched is the bottom of every stack. Patterns are unanchored, so any text may follow.
-var matched = &rest{lengths: anyLength, reach: reach{0, 1, 1}}
+var matched = &rest{lengths: anyLength, reach: reach{0, 1, 1}, letters: anyLetters}
 
 func (k *rest) forget() { k.opened.Store(nil) }
 
@@ -248,10 +252,13 @@ func (w *work) pushRepeat(body *expr, lo, hi int64, next *rest) *rest {
 	if lo == hi {
 		outline += uint64(lo)
 	}
-	whole := body.shape.repeat(lo, hi).then(shape{noLength, next.lengths})
+	own, letters := body.shape.repeat(lo, hi), body.letters.repeat(lo)
+	if !own.open.empty() { // otherwise the text ends here
+		letters = letters.then(next.letters)
+	}
 	return intern(h, &rest{
-		hash: h, body: body, min: lo, max: hi, next: next,
-		lengths: whole.closed, reach: body.reach.repeat(lo, hi).then(next.reach),
+		hash: h, body: body, min: lo, max: hi, next: next, letters: letters,
+		lengths: own.then(shape{noLength, next.lengths}).closed, reach: body.reach.repeat(lo, hi).then(next.reach),
 		outline: outline, counted: varies || next.counted, behind: body.traits&usesBehind != 0 || next.behind,
 	}, restBytes)
 }

@@ -206,10 +206,10 @@ func (s *searcher) arrive(t *term, parent *visit, depth int64) bool {
 	s.spend(1)
 	v := s.window.after(depth)
 	found, answer := t.glance(v)
-	switch {
-	case answer == no:
+	if answer == no {
 		return false
-	case answer == yes:
+	}
+	if answer == yes {
 		s.found = window{found.lo + depth, found.hi + depth}
 		for at := parent; at != nil && found.lo == found.hi; at = at.parent {
 			s.memo(at.term).facts.addMember(s.found.lo - at.depth)

@@ -122,14 +122,10 @@ func (s *Set) Contains(text string) bool {
 			break
 		}
 		t = w.next(t, r)
-		w.steps = max(w.steps-stepsPerChar, 0)
+		w.refund(stepsPerCharRead)
 	}
 	return t.nullable
 }
-
-// stepsPerChar is the work that each character of a text may cause free of
-// charge, so that length alone never meets the limit.
-const stepsPerChar = 1024
 
 // Start returns the cursor before the first character, or false if s is empty.
 func (s *Set) Start() (Cursor, bool) { return s.state.at(0) }

@@ -39,15 +39,16 @@ type term struct {
 	looks    []*expr
 	lengths  lengths
 	reach    reach
+	letters  letters
 	effort   int64 // a guess at the distance to a match, to steer searches
 	memo     atomic.Pointer[memo]
 }
 
-const termBytes = 160
+const termBytes = 192
 
 var (
 	noneTerm = &term{hash: hash{1}, kind: kindNone, lengths: noLength, effort: huge}
-	allTerm  = &term{hash: hash{2}, kind: kindAll, nullable: true, lengths: anyLength, reach: matched.reach}
+	allTerm  = &term{hash: hash{2}, kind: kindAll, nullable: true, lengths: anyLength, reach: matched.reach, letters: anyLetters}
 	endTerm  = &term{hash: hash{3}, kind: kindEnd, nullable: true}
 )
 
@@ -77,7 +78,7 @@ func (w *work) step(c *class, k *rest) *term {
 	}
 	t := &term{hash: h, kind: kindStep, class: c, rest: k, behind: k.behind}
 	t.lengths, t.reach = lengths{min: 1, max: 1}.then(k.lengths), reach{1, 1, 0}.then(k.reach)
-	t.effort = t.lengths.min
+	t.effort, t.letters = t.lengths.min, c.letters().then(k.letters)
 	return intern(h, t, termBytes)
 }
 
@@ -97,7 +98,7 @@ func (w *work) compound(k kind, looks []*expr, subs ...*term) *term {
 	}
 	t := &term{hash: h, kind: k, subs: slices.Clone(subs), looks: looks}
 	t.measure()
-	if t.lengths.empty() {
+	if t.lengths.empty() || t.letters.impossible() {
 		return noneTerm
 	}
 	return intern(h, t, termBytes+8*len(subs))
@@ -106,16 +107,18 @@ func (w *work) compound(k kind, looks []*expr, subs ...*term) *term {
 // measure works out what a compound term's subs tell about it.
 func (t *term) measure() {
 	first := t.subs[0]
-	t.nullable, t.behind, t.lengths, t.reach, t.effort = first.nullable, first.behind, first.lengths, noReach, first.effort
+	t.nullable, t.behind, t.effort = first.nullable, first.behind, first.effort
+	t.lengths, t.letters, t.reach = first.lengths, first.letters, noReach
 	switch t.kind {
 	case kindOr:
 		t.reach = first.reach
 		for _, sub := range t.subs[1:] {
 			t.nullable, t.behind = t.nullable || sub.nullable, t.behind || sub.behind
-			t.lengths, t.reach, t.effort = t.lengths.or(sub.lengths), t.reach.or(sub.reach), min(t.effort, sub.effort)
+			t.lengths, t.letters = t.lengths.or(sub.lengths), t.letters.or(sub.letters)
+			t.reach, t.effort = t.reach.or(sub.reach), min(t.effort, sub.effort)
 		}
 	case kindNot:
-		t.nullable, t.effort = !first.nullable, 0
+		t.nullable, t.letters, t.effort = !first.nullable, anyLetters, 0
 		if first.nullable {
 			t.effort = 1
 		}
@@ -125,7 +128,7 @@ func (t *term) measure() {
 	default:
 		for _, sub := range t.subs[1:] {
 			t.nullable, t.behind = t.nullable && sub.nullable, t.behind || sub.behind
-			t.lengths, t.effort = t.lengths.and(sub.lengths), plus(t.effort, sub.effort)
+			t.lengths, t.letters, t.effort = t.lengths.and(sub.lengths), t.letters.and(sub.letters), plus(t.effort, sub.effort)
 		}
 	}
 }
