@@ -1,0 +1,62 @@
+// Naming the keyword behind a refusal. The machine knows only that no valid
+// document goes this way, so the text is finished as plain JSON and judged whole.
+
+package fsm
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tokenjig/tokenjig/internal/graph"
+	"github.com/tokenjig/tokenjig/internal/jsontree"
+	"github.com/tokenjig/tokenjig/internal/machine"
+)
+
+var anyValue = &graph.Graph{Root: graph.True}
+
+// lacking holds the keywords that a text can break merely by being cut short.
+var lacking = []string{"required", "dependentRequired", "dependencies", "minProperties", "minItems", "contains", "minContains", "minLength"}
+
+func blame(g *graph.Graph, taken, rest []byte, pointer string) (schemaPointer, keyword string) {
+	s := machine.NewReader(anyValue, machine.DefaultCacheBytes).Start()
+	if g == nil || !s.Feed(taken) {
+		return "", ""
+	}
+	used := 0
+	for next := s; used < len(rest) && next.Step(rest[used]); used++ {
+		s = next
+	}
+	ending, err := s.Completion()
+	if err != nil || used == 0 && (len(rest) > 0 || len(ending) > 0) {
+		return "", "" // a fault of syntax
+	}
+	v, err := jsontree.Parse(slices.Concat(taken, rest[:used], ending))
+	if err != nil {
+		return "", ""
+	}
+	closes := used > 0 && strings.IndexByte(`"]}`, rest[0]) >= 0
+	best := 0
+	for _, violation := range g.Explain(v) {
+		if rank := relevance(violation, pointer, closes); rank > best {
+			best, schemaPointer, keyword = rank, violation.SchemaPointer, violation.Keyword
+		}
+	}
+	return schemaPointer, keyword
+}
+
+// relevance prefers a violation at the refused byte's own value, then one
+// inside it or around it, then any other.
+func relevance(v graph.Violation, pointer string, closes bool) int {
+	rank := 1
+	switch {
+	case slices.Contains(lacking, v.Keyword) && !closes:
+		return 0
+	case v.InstancePointer == pointer:
+		rank = 4
+	case strings.HasPrefix(pointer, v.InstancePointer+"/"):
+		rank = 2
+	case strings.HasPrefix(v.InstancePointer, pointer+"/"):
+		rank = 3
+	}
+	return rank
+}
