@@ -35,6 +35,7 @@ is 0 on success, 1 on a finding, and 2 on bad input or usage.`,
 	})
 	root.AddCommand(
 		newCompileCommand(),
+		newDiffCommand(),
 		newExamplesCommand(),
 	)
 	return root

@@ -1,0 +1,104 @@
+package schemas
+
+// One schema allows no more than another if "the one and not the other" has no
+// value. So a comparison is two runs of the search that keeps masks free of
+// dead ends, and a value that it finds is the proof of a difference.
+
+import (
+	"cmp"
+
+	"github.com/tokenjig/tokenjig/grammar"
+	"github.com/tokenjig/tokenjig/internal/graph"
+)
+
+// Relation says how the values of a new schema stand to those of an old one.
+type Relation string
+
+// The relations.
+const (
+	Equivalent   Relation = "equivalent"   // the same values
+	Wider        Relation = "wider"        // every old value, and more
+	Narrower     Relation = "narrower"     // only some of the old values
+	Incomparable Relation = "incomparable" // some values are lost and some gained
+	Unknown      Relation = "unknown"      // at least one direction is undecided
+)
+
+// Comparison is the difference between two revisions.
+type Comparison struct {
+	Relation Relation
+	// Compatible is true if every old value is proved to be still valid.
+	Compatible bool
+	// OnlyOld and OnlyNew are nil if no such value was found.
+	OnlyOld, OnlyNew *Witness
+	// Undecided says why the relation is Unknown.
+	Undecided error
+}
+
+// Witness is a small document that one revision allows and the other rejects.
+type Witness struct {
+	// JSON is the document.
+	JSON string
+	// Pointer leads to the part of the document that is rejected.
+	Pointer string
+	// Keyword rejects it, and SchemaPointer leads there in the other revision.
+	// Both are empty if that revision allows nothing at all.
+	Keyword, SchemaPointer string
+}
+
+// Diff compares the values that two revisions of a schema allow. Spelling, such
+// as whitespace and key order, does not count. A nil Grammar stands for a schema
+// that allows nothing, for which grammar.Compile returns ErrUnsatisfiable.
+func Diff(before, after *grammar.Grammar) Comparison {
+	return relate(beyond(before, after), beyond(after, before))
+}
+
+// excess is what one revision allows beyond another. Its zero value is "nothing".
+type excess struct {
+	witness   *Witness
+	undecided error
+}
+
+func relate(lost, gained excess) Comparison {
+	c := Comparison{
+		Compatible: lost.witness == nil && lost.undecided == nil,
+		OnlyOld:    lost.witness,
+		OnlyNew:    gained.witness,
+		Undecided:  cmp.Or(lost.undecided, gained.undecided),
+	}
+	switch {
+	case c.Undecided != nil:
+		c.Relation = Unknown
+	case c.OnlyOld != nil && c.OnlyNew != nil:
+		c.Relation = Incomparable
+	case c.OnlyOld != nil:
+		c.Relation = Narrower
+	case c.OnlyNew != nil:
+		c.Relation = Wider
+	default:
+		c.Relation = Equivalent
+	}
+	return c
+}
+
+func graphOf(g *grammar.Grammar) *graph.Graph {
+	if g == nil {
+		return &graph.Graph{Root: graph.False}
+	}
+	return graph.Of(g)
+}
+
+func beyond(allowing, rejecting *grammar.Grammar) excess {
+	in, out := graphOf(allowing), graphOf(rejecting)
+	if in.ID == out.ID {
+		return excess{}
+	}
+	value, err := difference(in.Root, out.Root)
+	if value == nil {
+		return excess{undecided: err}
+	}
+	w := &Witness{JSON: string(value.Append(nil))}
+	if violations := out.Explain(value); len(violations) > 0 {
+		w.Pointer, w.Keyword, w.SchemaPointer = violations[0].InstancePointer, violations[0].Keyword, violations[0].SchemaPointer
+	}
+	return excess{witness: w}
+}
