@@ -35,6 +35,8 @@ is 0 on success, 1 on a finding, and 2 on bad input or usage.`,
 	})
 	root.AddCommand(
 		newCompileCommand(),
+		newCheckCommand(),
+		newMaskCommand(),
 		newDiffCommand(),
 		newExamplesCommand(),
 	)

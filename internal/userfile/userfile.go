@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tokenjig/tokenjig/internal/jsontree"
 	"github.com/tokenjig/tokenjig/internal/limit"
@@ -20,9 +19,9 @@ import (
 
 // Error says where and why a file cannot be read.
 type Error struct {
-	Name         string
-	Line, Column int // from 1, or 0 if not known; columns count code points
-	Err          error
+	Name  string
+	Place // zero if not known
+	Err   error
 }
 
 func (e *Error) Error() string {
@@ -40,9 +39,7 @@ func (e *Error) Unwrap() error { return e.Err }
 
 // errorAt places an error at a byte offset of text.
 func errorAt(text []byte, offset int, format string, args ...any) *Error {
-	before := text[:offset]
-	line := before[bytes.LastIndexByte(before, '\n')+1:]
-	return &Error{Line: bytes.Count(before, []byte{'\n'}) + 1, Column: utf8.RuneCount(line) + 1, Err: fmt.Errorf(format, args...)}
+	return &Error{Place: firstPlace.after(text[:offset]), Err: fmt.Errorf(format, args...)}
 }
 
 // named returns err as an *Error about the file name.
@@ -128,7 +125,7 @@ func fromJSON(text []byte) ([]byte, error) {
 			if cause == nil {
 				cause = errors.New(e.Reason)
 			}
-			return nil, &Error{Line: e.Line, Column: e.Column, Err: cause}
+			return nil, &Error{Place: Place{e.Line, e.Column}, Err: cause}
 		}
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func fromYAML(text []byte) ([]byte, error) {
 }
 
 func yamlError(n *yaml.Node, format string, args ...any) error {
-	return &Error{Line: n.Line, Column: n.Column, Err: fmt.Errorf(format, args...)}
+	return &Error{Place: Place{n.Line, n.Column}, Err: fmt.Errorf(format, args...)}
 }
 
 func dealias(n *yaml.Node) *yaml.Node {
