@@ -118,6 +118,9 @@ func (e *evaluation) try(t *testing.T, c testCase, rng *rand.Rand) {
 		result = Diff(before, after)
 	}
 	e.diffTimes, e.totalTimes = append(e.diffTimes, time.Since(compiled)), append(e.totalTimes, time.Since(began))
+	if took := time.Since(began); took > time.Second {
+		t.Logf("%s: slow: %v", label, took)
+	}
 	e.count["edit "+change.name]++
 	e.count[string(result.Relation)]++
 	if result.Relation == Unknown {

@@ -11,6 +11,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tokenjig/tokenjig/internal/jsontree"
@@ -98,18 +100,30 @@ func toJSON(extension string, data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text = unixLines(text)
+	text = unfenced(unixLines(text))
 	start := bytes.TrimSpace(text)
 	if len(start) == 0 {
 		return nil, errEmpty
 	}
 	clean, err := fromJSON(text)
 	// Most broken JSON is valid YAML with another meaning, so YAML is no general fall-back.
-	looksLikeJSON := strings.ContainsRune("{[/`", rune(start[0]))
+	looksLikeJSON := strings.ContainsRune("{[/", rune(start[0]))
 	if err != nil && (extension == ".yaml" || extension == ".yml" || !looksLikeJSON && !strings.HasPrefix(extension, ".json")) {
 		return fromYAML(text)
 	}
 	return clean, err
+}
+
+var fence = regexp.MustCompile("^(\\s*)```\\w* *\n")
+
+// unfenced empties the lines of a Markdown fence around the whole text, as it comes from a chat.
+func unfenced(text []byte) []byte {
+	opening := fence.FindSubmatch(text)
+	body, closed := bytes.CutSuffix(bytes.TrimRight(text, " \t\n"), []byte("\n```"))
+	if opening == nil || !closed || len(body) < len(opening[0]) {
+		return text
+	}
+	return slices.Concat(opening[1], []byte("\n"), body[len(opening[0]):], []byte("\n"))
 }
 
 var errEmpty = errors.New("there is nothing to read")

@@ -52,6 +52,8 @@ var readable = []struct{ name, text, want string }{
 	{"a.json", "// top\n{\"a\": [1, 2, /* é */ ], // x\n}//", `{"a":[1,2]}`},
 	{"a.json", `{"u": "http://x/*y*/\",]", "n": 1.10e400}`, `{"u":"http://x/*y*/\",]","n":1.10e400}`},
 	{"-", "true", "true"},
+	{"a.json", "```json\r\n{\"a\": \"```\"}\r\n```\r\n", "{\"a\":\"```\"}"},
+	{"-", "\n```yaml\na: b\u00a0c\n```", "{\"a\":\"b\u00a0c\"}"},
 	{"-", "# note\nz: 1\na: two", `{"z":1,"a":"two"}`},
 	{"a.YML", "{z: 1, a: [x, y]}", `{"z":1,"a":["x","y"]}`},
 	{"a.yaml", "---\nn: 1\n---\n", `{"n":1}`},
@@ -93,6 +95,11 @@ func TestRefusals(t *testing.T) {
 		{"a.yaml", "<<: 1", "only mappings"},
 		{"a.yaml", "a: 1\n---\nb: 2", "line 3, column 1: a second YAML document"},
 		{"a.yaml", "a: 1\nb: c: d", "line 2"},
+		{"a.yaml", "a:\n\tb: 1", `line 2, column 1: '\t' stands where YAML needs a plain space`},
+		{"a.yaml", "a:\u00a01\nb: 2", `line 1, column 3: '\u00a0' stands where`},
+		{"a.yaml", "a:\n\u00a0\u00a0b: 1", "line 2, column 1: \"\\u00a0\\u00a0b\" has a no-break space"},
+		{"a.yaml", "a:\n  b:\u00a01", "has a no-break space"},
+		{"a.json", "```\n{\n]\n```", "line 3, column 1"},
 	} {
 		_, err := JSON(c.name, []byte(c.text))
 		assert.ErrorContains(t, err, c.want, "%q", c.text)

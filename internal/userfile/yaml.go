@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -28,7 +29,7 @@ func fromYAML(text []byte) ([]byte, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, err
+			return nil, withLikelyCause(text, err)
 		}
 		n := document.Content[0]
 		if n.ShortTag() == "!!null" && n.Value == "" {
@@ -45,6 +46,27 @@ func fromYAML(text []byte) ([]byte, error) {
 	var w yamlWriter
 	err := w.value(root, 0)
 	return w.out, err
+}
+
+// falseSpace matches what looks like a space, but does not indent or separate in YAML.
+var falseSpace = regexp.MustCompile(`(?m)^ *[\t\x{A0}]|:\x{A0}`)
+
+// withLikelyCause adds to a syntax error a cause that cannot be seen in an editor.
+func withLikelyCause(text []byte, err error) error {
+	at := falseSpace.FindIndex(text)
+	if at == nil {
+		return err
+	}
+	r, size := utf8.DecodeLastRune(text[:at[1]])
+	return errorAt(text, at[1]-size, "%+q stands where YAML needs a plain space (%w)", r, err)
+}
+
+// checkSpaces refuses unquoted text that a no-break space has given another meaning than it shows.
+func checkSpaces(n *yaml.Node) error {
+	if n.Style == 0 && falseSpace.MatchString(n.Value) {
+		return yamlError(n, "%+.80q has a no-break space; use a plain one, or quote the text", n.Value)
+	}
+	return nil
 }
 
 func yamlError(n *yaml.Node, format string, args ...any) error {
@@ -142,6 +164,9 @@ func (w *yamlWriter) members(n *yaml.Node, depth int) ([]yamlMember, error) {
 		if key.Kind != yaml.ScalarNode {
 			return nil, yamlError(pair[0], "a key must be text")
 		}
+		if err := checkSpaces(key); err != nil {
+			return nil, err
+		}
 		if taken[key.Value] {
 			return nil, yamlError(pair[0], "the key %.80q is repeated", key.Value)
 		}
@@ -220,7 +245,7 @@ func scalarJSON(n *yaml.Node) (string, error) {
 	if tagged {
 		return "", yamlError(n, "%.80q is not a %s", n.Value, n.Tag)
 	}
-	return string(jsontree.AppendString(nil, n.Value)), nil
+	return string(jsontree.AppendString(nil, n.Value)), checkSpaces(n)
 }
 
 // numberJSON returns "" if the scalar is no number.
