@@ -34,6 +34,7 @@ is 0 on success, 1 on a finding, and 2 on bad input or usage.`,
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newBenchCommand(),
 		newCompileCommand(),
 		newCheckCommand(),
 		newMaskCommand(),
