@@ -12,6 +12,7 @@ import (
 	"github.com/tokenjig/tokenjig/grammar"
 	"github.com/tokenjig/tokenjig/internal/format"
 	"github.com/tokenjig/tokenjig/internal/limit"
+	"github.com/tokenjig/tokenjig/internal/schematest"
 )
 
 func revision(t *testing.T, schema string) *grammar.Grammar {
@@ -54,6 +55,28 @@ func TestRelations(t *testing.T) {
 		e.confirm(t, c.before, got.OnlyNew, independent([]byte(c.after)), independent([]byte(c.before)), before)
 		assert.Zero(t, e.count["witnesses not judged"], c)
 	}
+}
+
+func TestRandomPairs(t *testing.T) {
+	source := schematest.New(1)
+	e := evaluation{count: map[string]int{}}
+	for range 300 {
+		c := testCase{Schema: []byte(source.Schema())}
+		other := source.Schema()
+		validator := independent(c.Schema)
+		if validator == nil {
+			continue
+		}
+		for range 20 {
+			text := source.Document(2)
+			c.Tests = append(c.Tests, instance{text, validator.Validate(decode(t, []byte(text))) == nil})
+		}
+		e.compare(t, string(c.Schema)+" against "+other, c, []byte(other))
+	}
+	for _, relation := range []Relation{Equivalent, Wider, Narrower, Incomparable} {
+		assert.NotZero(t, e.count[string(relation)], relation)
+	}
+	assert.Zero(t, e.count[string(Unknown)])
 }
 
 func TestSubsetFormats(t *testing.T) {

@@ -107,8 +107,14 @@ func (e *evaluation) try(t *testing.T, c testCase, rng *rand.Rand) {
 	}
 	edited, err := json.Marshal(schema)
 	require.NoError(t, err)
-	label := c.ID + ", " + change.name
+	e.count["edit "+change.name]++
+	if relation := e.compare(t, c.ID+", "+change.name, c, edited); change.neutral && relation != Unknown {
+		assert.Equal(t, Equivalent, relation, c.ID)
+	}
+}
 
+// compare runs Diff, and holds its answer against the validator and the labelled instances.
+func (e *evaluation) compare(t *testing.T, label string, c testCase, edited []byte) Relation {
 	began := time.Now()
 	before, errBefore := compileRevision(c.Schema)
 	after, errAfter := compileRevision(edited)
@@ -121,14 +127,10 @@ func (e *evaluation) try(t *testing.T, c testCase, rng *rand.Rand) {
 	if took := time.Since(began); took > time.Second {
 		t.Logf("%s: slow: %v", label, took)
 	}
-	e.count["edit "+change.name]++
 	e.count[string(result.Relation)]++
 	if result.Relation == Unknown {
 		t.Logf("%s: unknown: %.200v", label, result.Undecided)
-		return
-	}
-	if change.neutral {
-		assert.Equal(t, Equivalent, result.Relation, label)
+		return Unknown
 	}
 
 	old, revised := independent(c.Schema), independent(edited)
@@ -147,6 +149,7 @@ func (e *evaluation) try(t *testing.T, c testCase, rng *rand.Rand) {
 			assert.NotNil(t, result.OnlyNew, "%s: gained %s", label, test.Text)
 		}
 	}
+	return result.Relation
 }
 
 func (e *evaluation) confirm(t *testing.T, label string, w *Witness, allows, rejects *jsonschema.Schema, rejecting *grammar.Grammar) {
