@@ -96,11 +96,13 @@ func wayIn(v *jsontree.Value) (string, error) {
 			keys = append(keys, m.Key)
 		}
 	}
-	switch keyword := assertion(v); {
-	case len(keys) == 0, keyword != "" && (v.Get("name") == nil || v.Get("properties") != nil):
+	keyword := assertion(v)
+	plainlySchema := v.Get("properties") != nil || v.Get("type") != nil && v.Get("name") == nil
+	switch {
+	case len(keys) == 0, keyword != "" && plainlySchema && !hasWrapperType(v):
 		return "", nil
 	case keyword != "":
-		return "", fmt.Errorf("has the keyword %q beside the wrapper's %q; move it inside", keyword, keys[0])
+		return "", fmt.Errorf("has the keyword %q beside a wrapper's %q; move it inside, or remove the wrapper", keyword, keys[0])
 	case len(keys) > 1:
 		return "", fmt.Errorf("may hold a schema under both %q and %q; keep one", keys[0], keys[1])
 	}
@@ -136,13 +138,17 @@ func innermost(v *jsontree.Value, text []byte, pointer string) ([]byte, error) {
 // assertion returns a key of v that can make a value invalid, if there is one.
 func assertion(v *jsontree.Value) string {
 	for _, m := range v.Members {
-		ofWrapper := m.Key == "type" && slices.Contains(wrapperTypes, m.Value.Text) ||
-			m.Key == "format" && m.Value.Kind != jsontree.String
+		ofWrapper := m.Key == "type" && hasWrapperType(v) || m.Key == "format" && m.Value.Kind != jsontree.String
 		if !ofWrapper && slices.Contains(assertions, m.Key) {
 			return m.Key
 		}
 	}
 	return ""
+}
+
+func hasWrapperType(v *jsontree.Value) bool {
+	kind := v.Get("type")
+	return kind != nil && slices.Contains(wrapperTypes, kind.Text)
 }
 
 func holdsSchema(v *jsontree.Value) bool {

@@ -65,6 +65,7 @@ func TestNoWrapperAllowsAnything(t *testing.T) {
 		`{"type":"function","name":"n","params":{"type":"null"}}`: `under "params"`,
 		`{"openapi":"3.1.0","components":{"a":{"type":"null"}}}`:  "FILE#/POINTER",
 		`{"city":{"type":"string"}}`:                              `under "city"`,
+		`{"schema":{},"additionalProperties":false}`:              "move it inside",
 		`{"schema":{},"parameters":{}}`:                           "keep one",
 		`{"name":"n","parameters":{},"required":["a"]}`:           "move it inside",
 		`{"tools":[{"name":"a"},{"name":"b"}]}`:                   "/tools is a list of 2 items",
