@@ -4,7 +4,10 @@ package tokenizer
 // program that never calls it.
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"unicode/utf8"
 
 	"github.com/pkoukk/tiktoken-go"
@@ -15,10 +18,13 @@ import (
 
 // Open returns the embedded vocabulary "o200k_base", "cl100k_base" or
 // "r50k_base", with no download. Any other name is a path for Load.
-func Open(nameOrPath string) (*Tokenizer, error) {
+func Open(nameOrPath string, opts ...Option) (*Tokenizer, error) {
 	known, ok := openAI[nameOrPath]
 	if !ok {
-		return nil, fmt.Errorf("%w: %q is none of o200k_base, cl100k_base and r50k_base", ErrUnsupported, nameOrPath)
+		if _, err := os.Stat(nameOrPath); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("tokenizer %q is not o200k_base, cl100k_base or r50k_base, and the %w", nameOrPath, fs.ErrNotExist)
+		}
+		return Load(nameOrPath, opts...)
 	}
 	data, err := assets.Assets.ReadFile(nameOrPath + ".tiktoken")
 	if err != nil {
@@ -32,7 +38,7 @@ func Open(nameOrPath string) (*Tokenizer, error) {
 		return nil, err
 	}
 	d.Name, d.wrap = nameOrPath, known.withTiktoken
-	return build(d)
+	return d.finish(opts)
 }
 
 // tiktokenMaxBytes keeps tiktoken-go's quadratic merge within a few milliseconds.

@@ -90,6 +90,8 @@ func FromBytes(tokens [][]byte, eos ...int32) (*Tokenizer, error) {
 type draft struct {
 	Vocabulary
 	recipe *encode.Recipe
+	// width is the model's number of logits, or 0 if that is not known.
+	width int
 	// wrap, if set, puts another encoder in front of the recipe's.
 	wrap func(*encode.Encoder) encoder
 }
@@ -151,6 +153,7 @@ func build(d *draft) (*Tokenizer, error) {
 			d.mark(id, string(d.Tokens[id]))
 		}
 		d.Tokens[id] = nil
+		d.Fallback = slices.DeleteFunc(slices.Clone(d.Fallback), func(other int32) bool { return other == id })
 	}
 	t.markers = d.Markers
 	maps.DeleteFunc(t.markers, func(_ int32, spelling string) bool { return spelling == "" })

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tokenizers.pre_tokenizers import ByteLevel
 
 Json = dict[str, Any]
-Tensors = dict[str, NDArray[np.float32]]
+Tensors = dict[str, NDArray[Any]]
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CHATML = (

@@ -25,18 +25,24 @@ func cachePath(name string) string {
 	return filepath.Join(home, ".cache", "tokenjig", name)
 }
 
-// Path returns an installed file or folder. Without it the test is skipped, or
-// fails if TOKENJIG_REAL_MODEL is set.
-func Path(t testing.TB, name string) string {
+// Optional returns an installed file or folder, or skips the test.
+func Optional(t testing.TB, name string) string {
 	t.Helper()
 	path := cachePath(name)
 	if _, err := os.Stat(path); err != nil {
-		if os.Getenv("TOKENJIG_REAL_MODEL") != "" {
-			t.Fatalf("%s is missing: run .ci/setup-llama", path)
-		}
 		t.Skipf("%s is missing: run .ci/setup-llama", path)
 	}
 	return path
+}
+
+// Path is Optional for what needs no model hub: if TOKENJIG_REAL_MODEL is set,
+// its absence fails the test.
+func Path(t testing.TB, name string) string {
+	t.Helper()
+	if _, err := os.Stat(cachePath(name)); os.Getenv("TOKENJIG_REAL_MODEL") != "" {
+		require.NoError(t, err, "run .ci/setup-llama")
+	}
+	return Optional(t, name)
 }
 
 // Tiny returns a GGUF file of random weights that is quick enough for any test.

@@ -1,6 +1,7 @@
 package encode
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -17,6 +18,7 @@ type Encoder struct {
 	pieces      map[string]int
 	longest     [256]int   // the length of the longest piece, by first byte
 	byteID      [256]int32 // the token for a byte that no piece covers, or none
+	hasByte     [256]bool  // whether the byte alone is a piece
 	merges      map[uint64]int32
 	unknown     float64 // the score of an unknown character
 	normalizers []func(string) string
@@ -42,6 +44,7 @@ func New(r *Recipe, v Vocabulary, markers map[string]int32) *Encoder {
 			e.byteID[token[0]] = id
 		default:
 			e.pieces[string(token)] = int(id)
+			e.hasByte[token[0]] = e.hasByte[token[0]] || len(token) == 1
 			e.longest[token[0]] = max(e.longest[token[0]], len(token))
 		}
 	}
@@ -59,8 +62,8 @@ func New(r *Recipe, v Vocabulary, markers map[string]int32) *Encoder {
 		e.normalizers = append(e.normalizers, function)
 	}
 	for spelling, id := range markers {
-		if token := v.Bytes(id); len(token) > 0 {
-			e.inText.add(string(token), added{id: id})
+		if string(v.Bytes(id)) == spelling {
+			e.inText.add(spelling, added{id: id})
 		}
 		if options := r.Options[id]; options.Normalized {
 			e.inNormalized.add(e.normalize(spelling), added{id, options})
@@ -129,9 +132,20 @@ func (r *run) word(word string) {
 		r.takeLongest(word)
 	case Unigram:
 		r.bestCover(word)
+	case Merges:
+		r.mergePairs(r.withoutLost(word))
 	default:
 		r.mergePairs(word)
 	}
+}
+
+// withoutLost drops the bytes that a byte-level vocabulary lacks, so that their
+// neighbours can merge, as they do in the tokenizers package.
+func (e *Encoder) withoutLost(word string) string {
+	if e.recipe.Characters || e.recipe.HasUnknown {
+		return word
+	}
+	return string(slices.DeleteFunc([]byte(word), func(b byte) bool { return !e.hasByte[b] }))
 }
 
 // Metaspace is the character that SentencePiece vocabularies write for a space.

@@ -40,6 +40,7 @@ type Step struct {
 	Pattern    string
 	Keep       Keep
 	Invert     bool // the pattern matches the words, not what separates them
+	Metaspace  bool // in a prompt, it reads "▁" as a space
 	PromptOnly bool
 }
 
@@ -64,6 +65,9 @@ const matchTimeout = 5 * time.Second
 func compile(pattern string) (*regexp2.Regexp, error) {
 	if pattern == "" {
 		return nil, nil
+	}
+	if strings.Contains(pattern, "&&") {
+		return nil, fmt.Errorf("pattern %q intersects classes", pattern) // regexp2 would read two ampersands
 	}
 	re, err := regexp2.Compile(pattern, regexp2.Multiline)
 	if err != nil {
@@ -109,7 +113,7 @@ func (r *run) cut(text string, depth int, first bool) {
 		return
 	}
 	s := &r.steps[depth]
-	if r.prompt && s.Space != Never && r.recipe.Characters {
+	if r.prompt && s.Metaspace {
 		text = strings.ReplaceAll(text, Metaspace, " ")
 	}
 	if r.prompt && (s.Space == Always || s.Space == First && first) && text[0] != ' ' {

@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/tokenjig/tokenjig/internal/pretoken"
+	"github.com/tokenjig/tokenjig/decoder/model/internal/vocabulary"
 	"github.com/tokenjig/tokenjig/tokenizer"
 )
 
@@ -18,9 +18,6 @@ const byteLevelBPE = 2
 
 // tagLike matches what no model learns as an ordinary token.
 var tagLike = regexp.MustCompile(`^(<.*\pL.*>|\[.*\pL.*\])$`)
-
-// splitProbe is cut differently by each family of patterns.
-const splitProbe = "{\"getHTTPCode\": 1234567, \"It's\": [ 20,  3]}\n\nI'LL don't.\n//x\t(a)  \n  b_c  7 naïve 世界"
 
 func (m *Model) readVocabulary(ctx context.Context, name, eosSpelling string, kind int) (*tokenizer.Tokenizer, error) {
 	letter, err := m.tokenize(ctx, tokenizeRequest{Content: "a"})
@@ -71,7 +68,17 @@ func (m *Model) readVocabulary(ctx context.Context, name, eosSpelling string, ki
 	if main := slices.IndexFunc(v.EOS, func(id int32) bool { return v.Markers[id] == eosSpelling }); main > 0 {
 		v.EOS[0], v.EOS[main] = v.EOS[main], v.EOS[0]
 	}
-	return m.chooseEncoder(ctx, v, kind)
+	var probed []int32
+	if kind == byteLevelBPE {
+		if probed, err = m.tokenize(ctx, tokenizeRequest{Content: vocabulary.Probe}); err != nil {
+			return nil, err
+		}
+	}
+	t, err := vocabulary.Build(v, probed)
+	if err != nil {
+		return nil, m.failed(completionPath, "odd reply: %w", err)
+	}
+	return t, nil
 }
 
 // readMarkers finds the spellings of the control and added tokens.
@@ -101,47 +108,6 @@ func (m *Model) readMarkers(ctx context.Context, v *tokenizer.Vocabulary) error 
 			if whole[0] && !whole[1] {
 				v.Tokens[id] = nil
 			}
-		}
-	}
-	return nil
-}
-
-// chooseEncoder builds the tokenizer whose Encode agrees with the server on a
-// probe. If none does, Encode takes the longest tokens: forced text keeps its
-// bytes, but may be cut otherwise than the model would.
-func (m *Model) chooseEncoder(ctx context.Context, v tokenizer.Vocabulary, kind int) (*tokenizer.Tokenizer, error) {
-	if kind == byteLevelBPE {
-		want, err := m.tokenize(ctx, tokenizeRequest{Content: splitProbe})
-		if err != nil {
-			return nil, err
-		}
-		for _, family := range pretoken.Families {
-			v.Split = family.Patterns
-			if t, err := tokenizer.New(v); err == nil && slices.Equal(t.Encode(splitProbe), want) {
-				return t, nil
-			}
-		}
-	}
-	v.Split, v.Fallback = nil, byteRun(v.Tokens)
-	t, err := tokenizer.New(v)
-	if err != nil {
-		return nil, m.failed(completionPath, "odd reply: %w", err)
-	}
-	return t, nil
-}
-
-// byteRun returns the 256 ids in a row that SentencePiece gives to the bytes.
-func byteRun(tokens [][]byte) []int32 {
-	var run []int32
-	for id, token := range tokens {
-		if len(token) != 1 || int(token[0]) != len(run) {
-			run = run[:0]
-		}
-		if len(token) == 1 && int(token[0]) == len(run) {
-			run = append(run, int32(id))
-		}
-		if len(run) == 256 {
-			return run
 		}
 	}
 	return nil
