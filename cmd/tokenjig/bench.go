@@ -129,7 +129,9 @@ func (f *benchFlags) load(cmd *cobra.Command, sources []string) ([]bench.Case, e
 		if data, err = userfile.Text(data); err != nil {
 			return nil, fmt.Errorf("%s: %w", inputName(path), err)
 		}
-		given = append(given, bench.Test{Text: string(bytes.TrimSpace(data)), Valid: true})
+		// Line ends and the final newline come from the editor, not from a model.
+		text := strings.ReplaceAll(strings.TrimSpace(string(data)), "\r\n", "\n")
+		given = append(given, bench.Test{Text: text, Valid: true})
 	}
 	cases := make([]bench.Case, len(sources))
 	for i, source := range sources {
