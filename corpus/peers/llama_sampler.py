@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Time llama.cpp's temperature, top-p and draw beside tokenjig's, on the same rows.
 
-Needs Go, numpy and libllama. The two take turns, and each figure is the mean
-step of the quickest round. llama.cpp's time leaves out filling its candidate
-array; tokenjig's includes checking the row and applying a mask.
+Needs Go, numpy and libllama. The two take turns, and each figure is the best
+of many short runs, which a busy machine disturbs least. llama.cpp's time leaves
+out filling its candidate array; tokenjig's includes checking the row and
+applying a mask.
 """
 
 import argparse
@@ -68,21 +69,21 @@ class Chain:
         return ctypes.c_void_p(function(*args))
 
     def time(self, row: np.ndarray, steps: int) -> tuple[float, int]:
-        """Return the mean microseconds of a step, and the size of the support."""
-        work, total = row.copy(), 0
+        """Return the microseconds of the quickest step, and the size of the support."""
+        work, best = row.copy(), math.inf
         for _ in range(steps):
             work[:] = row
             candidates = TokenDataArray(work.ctypes.data, len(work), -1, False)
             began = time.perf_counter_ns()
             self.llama.llama_sampler_apply(self.chain, ctypes.byref(candidates))
-            total += time.perf_counter_ns() - began
-        return total / steps / 1000, candidates.size
+            best = min(best, time.perf_counter_ns() - began)
+        return best / 1000, candidates.size
 
 
 def time_ours(binary: Path, name: str) -> float:
-    command = [str(binary), "-test.run=^$", f"-test.bench=^Benchmark{name}$", "-test.benchtime=30ms", "-test.cpu=1"]
-    (nanoseconds,) = re.findall(r"([\d.]+) ns/op", subprocess.check_output(command, text=True))
-    return float(nanoseconds) / 1000
+    flags = ["run=^$", f"bench=^Benchmark{name}$", "benchtime=2ms", "count=5", "cpu=1"]
+    output = subprocess.check_output([str(binary), *("-test." + flag for flag in flags)], text=True)
+    return min(map(float, re.findall(r"([\d.]+) ns/op", output))) / 1000
 
 
 def main() -> None:

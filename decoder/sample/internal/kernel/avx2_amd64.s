@@ -238,28 +238,24 @@ loop:
 	VZEROUPPER
 	RET
 
-// func estimateAVX2(row []float32, mask []uint32, top float32, scale float32, barred *[256][8]int32) float32
+// func estimateAVX2(row []float32, mask []uint32, top float32, eightScales float32, barred *[256][8]int32) float32
 // Requires: AVX, AVX2, SSE
 TEXT ·estimateAVX2(SB), NOSPLIT, $0-68
 	MOVQ         row_base+0(FP), AX
 	MOVQ         mask_base+24(FP), CX
 	MOVQ         barred+56(FP), DX
 	VBROADCASTSS top+48(FP), Y0
-	VBROADCASTSS scale+52(FP), Y1
+	VBROADCASTSS eightScales+52(FP), Y1
 	VMOVUPS      eighthPowers<>+0(SB), Y2
 	VMOVUPS      lanes_00000000<>+0(SB), Y3
 	MOVQ         row_len+8(FP), BX
 	XORQ         SI, SI
 
 loop:
-	VMOVUPS      (AX)(SI*4), Y4
-	VMOVUPS      32(AX)(SI*4), Y5
-	VMOVUPS      64(AX)(SI*4), Y6
-	VMOVUPS      96(AX)(SI*4), Y7
-	VSUBPS       Y0, Y4, Y4
-	VSUBPS       Y0, Y5, Y5
-	VSUBPS       Y0, Y6, Y6
-	VSUBPS       Y0, Y7, Y7
+	VSUBPS       (AX)(SI*4), Y0, Y4
+	VSUBPS       32(AX)(SI*4), Y0, Y5
+	VSUBPS       64(AX)(SI*4), Y0, Y6
+	VSUBPS       96(AX)(SI*4), Y0, Y7
 	VMULPS       Y1, Y4, Y4
 	VMULPS       Y1, Y5, Y5
 	VMULPS       Y1, Y6, Y6
@@ -277,22 +273,22 @@ loop:
 	SHLQ         $0x05, DI
 	VPOR         (DX)(DI*1), Y7, Y7
 	ADDQ         $0x04, CX
-	VPMINUD      lanes_c2c80000<>+0(SB), Y4, Y4
-	VPMINUD      lanes_c2c80000<>+0(SB), Y5, Y5
-	VPMINUD      lanes_c2c80000<>+0(SB), Y6, Y6
-	VPMINUD      lanes_c2c80000<>+0(SB), Y7, Y7
-	VADDPS       lanes_49c00000<>+0(SB), Y4, Y8
-	VADDPS       lanes_49c00000<>+0(SB), Y5, Y9
-	VADDPS       lanes_49c00000<>+0(SB), Y6, Y10
-	VADDPS       lanes_49c00000<>+0(SB), Y7, Y11
-	VSUBPS       lanes_49c00000<>+0(SB), Y8, Y12
-	VSUBPS       lanes_49c00000<>+0(SB), Y9, Y13
-	VSUBPS       lanes_49c00000<>+0(SB), Y10, Y14
-	VSUBPS       lanes_49c00000<>+0(SB), Y11, Y15
-	VSUBPS       Y12, Y4, Y4
-	VSUBPS       Y13, Y5, Y5
-	VSUBPS       Y14, Y6, Y6
-	VSUBPS       Y15, Y7, Y7
+	VPMINUD      lanes_44480000<>+0(SB), Y4, Y4
+	VPMINUD      lanes_44480000<>+0(SB), Y5, Y5
+	VPMINUD      lanes_44480000<>+0(SB), Y6, Y6
+	VPMINUD      lanes_44480000<>+0(SB), Y7, Y7
+	VADDPS       lanes_4b000000<>+0(SB), Y4, Y8
+	VADDPS       lanes_4b000000<>+0(SB), Y5, Y9
+	VADDPS       lanes_4b000000<>+0(SB), Y6, Y10
+	VADDPS       lanes_4b000000<>+0(SB), Y7, Y11
+	VSUBPS       lanes_4affffe9<>+0(SB), Y8, Y12
+	VSUBPS       lanes_4affffe9<>+0(SB), Y9, Y13
+	VSUBPS       lanes_4affffe9<>+0(SB), Y10, Y14
+	VSUBPS       lanes_4affffe9<>+0(SB), Y11, Y15
+	VSUBPS       Y4, Y12, Y4
+	VSUBPS       Y5, Y13, Y5
+	VSUBPS       Y6, Y14, Y6
+	VSUBPS       Y7, Y15, Y7
 	VPERMPS      Y2, Y8, Y12
 	VPERMPS      Y2, Y9, Y13
 	VPERMPS      Y2, Y10, Y14
@@ -301,22 +297,18 @@ loop:
 	VPSLLD       $0x14, Y9, Y9
 	VPSLLD       $0x14, Y10, Y10
 	VPSLLD       $0x14, Y11, Y11
-	VPADDD       Y12, Y8, Y8
-	VPADDD       Y13, Y9, Y9
-	VPADDD       Y14, Y10, Y10
-	VPADDD       Y15, Y11, Y11
-	VADDPS       lanes_4038b552<>+0(SB), Y4, Y12
-	VADDPS       lanes_4038b552<>+0(SB), Y5, Y13
-	VADDPS       lanes_4038b552<>+0(SB), Y6, Y14
-	VADDPS       lanes_4038b552<>+0(SB), Y7, Y15
-	VMULPS       Y12, Y4, Y4
-	VMULPS       Y13, Y5, Y5
-	VMULPS       Y14, Y6, Y6
-	VMULPS       Y15, Y7, Y7
-	VADDPS       lanes_40853526<>+0(SB), Y4, Y4
-	VADDPS       lanes_40853526<>+0(SB), Y5, Y5
-	VADDPS       lanes_40853526<>+0(SB), Y6, Y6
-	VADDPS       lanes_40853526<>+0(SB), Y7, Y7
+	VMULPS       Y4, Y4, Y4
+	VMULPS       Y5, Y5, Y5
+	VMULPS       Y6, Y6, Y6
+	VMULPS       Y7, Y7, Y7
+	VPSUBD       Y8, Y12, Y8
+	VPSUBD       Y9, Y13, Y9
+	VPSUBD       Y10, Y14, Y10
+	VPSUBD       Y11, Y15, Y11
+	VADDPS       lanes_430524a5<>+0(SB), Y4, Y4
+	VADDPS       lanes_430524a5<>+0(SB), Y5, Y5
+	VADDPS       lanes_430524a5<>+0(SB), Y6, Y6
+	VADDPS       lanes_430524a5<>+0(SB), Y7, Y7
 	VMULPS       Y8, Y4, Y4
 	VMULPS       Y9, Y5, Y5
 	VMULPS       Y10, Y6, Y6
@@ -338,39 +330,39 @@ loop:
 	MOVSS        X3, ret+64(FP)
 	RET
 
-DATA eighthPowers<>+0(SB)/4, $0x3e75fdf0
-DATA eighthPowers<>+4(SB)/4, $0x3e7620c8
-DATA eighthPowers<>+8(SB)/4, $0x3e724487
-DATA eighthPowers<>+12(SB)/4, $0x3e6f818c
-DATA eighthPowers<>+16(SB)/4, $0x3e6df14c
-DATA eighthPowers<>+20(SB)/4, $0x3e6daf8b
-DATA eighthPowers<>+24(SB)/4, $0x3e6eda8f
-DATA eighthPowers<>+28(SB)/4, $0x3e71935b
+DATA eighthPowers<>+0(SB)/4, $0x3b76f059
+DATA eighthPowers<>+4(SB)/4, $0x3b7271a6
+DATA eighthPowers<>+8(SB)/4, $0x3b6fa667
+DATA eighthPowers<>+12(SB)/4, $0x3b6e6a78
+DATA eighthPowers<>+16(SB)/4, $0x3b6e9cb5
+DATA eighthPowers<>+20(SB)/4, $0x3b701ebb
+DATA eighthPowers<>+24(SB)/4, $0x3b72d4aa
+DATA eighthPowers<>+28(SB)/4, $0x3b76a4f5
 GLOBL eighthPowers<>(SB), RODATA|NOPTR, $32
 
-DATA lanes_c2c80000<>+0(SB)/8, $0xc2c80000c2c80000
-DATA lanes_c2c80000<>+8(SB)/8, $0xc2c80000c2c80000
-DATA lanes_c2c80000<>+16(SB)/8, $0xc2c80000c2c80000
-DATA lanes_c2c80000<>+24(SB)/8, $0xc2c80000c2c80000
-GLOBL lanes_c2c80000<>(SB), RODATA|NOPTR, $32
+DATA lanes_44480000<>+0(SB)/8, $0x4448000044480000
+DATA lanes_44480000<>+8(SB)/8, $0x4448000044480000
+DATA lanes_44480000<>+16(SB)/8, $0x4448000044480000
+DATA lanes_44480000<>+24(SB)/8, $0x4448000044480000
+GLOBL lanes_44480000<>(SB), RODATA|NOPTR, $32
 
-DATA lanes_49c00000<>+0(SB)/8, $0x49c0000049c00000
-DATA lanes_49c00000<>+8(SB)/8, $0x49c0000049c00000
-DATA lanes_49c00000<>+16(SB)/8, $0x49c0000049c00000
-DATA lanes_49c00000<>+24(SB)/8, $0x49c0000049c00000
-GLOBL lanes_49c00000<>(SB), RODATA|NOPTR, $32
+DATA lanes_4b000000<>+0(SB)/8, $0x4b0000004b000000
+DATA lanes_4b000000<>+8(SB)/8, $0x4b0000004b000000
+DATA lanes_4b000000<>+16(SB)/8, $0x4b0000004b000000
+DATA lanes_4b000000<>+24(SB)/8, $0x4b0000004b000000
+GLOBL lanes_4b000000<>(SB), RODATA|NOPTR, $32
 
-DATA lanes_4038b552<>+0(SB)/8, $0x4038b5524038b552
-DATA lanes_4038b552<>+8(SB)/8, $0x4038b5524038b552
-DATA lanes_4038b552<>+16(SB)/8, $0x4038b5524038b552
-DATA lanes_4038b552<>+24(SB)/8, $0x4038b5524038b552
-GLOBL lanes_4038b552<>(SB), RODATA|NOPTR, $32
+DATA lanes_4affffe9<>+0(SB)/8, $0x4affffe94affffe9
+DATA lanes_4affffe9<>+8(SB)/8, $0x4affffe94affffe9
+DATA lanes_4affffe9<>+16(SB)/8, $0x4affffe94affffe9
+DATA lanes_4affffe9<>+24(SB)/8, $0x4affffe94affffe9
+GLOBL lanes_4affffe9<>(SB), RODATA|NOPTR, $32
 
-DATA lanes_40853526<>+0(SB)/8, $0x4085352640853526
-DATA lanes_40853526<>+8(SB)/8, $0x4085352640853526
-DATA lanes_40853526<>+16(SB)/8, $0x4085352640853526
-DATA lanes_40853526<>+24(SB)/8, $0x4085352640853526
-GLOBL lanes_40853526<>(SB), RODATA|NOPTR, $32
+DATA lanes_430524a5<>+0(SB)/8, $0x430524a5430524a5
+DATA lanes_430524a5<>+8(SB)/8, $0x430524a5430524a5
+DATA lanes_430524a5<>+16(SB)/8, $0x430524a5430524a5
+DATA lanes_430524a5<>+24(SB)/8, $0x430524a5430524a5
+GLOBL lanes_430524a5<>(SB), RODATA|NOPTR, $32
 
 // func weighAVX2(dst []float32, scores []float32, top float32, scale float32) (coarse uint32, fine uint32)
 // Requires: AVX, AVX2
@@ -510,6 +502,12 @@ loop:
 	MOVL         AX, coarse+56(FP)
 	MOVL         CX, fine+60(FP)
 	RET
+
+DATA lanes_c2c80000<>+0(SB)/8, $0xc2c80000c2c80000
+DATA lanes_c2c80000<>+8(SB)/8, $0xc2c80000c2c80000
+DATA lanes_c2c80000<>+16(SB)/8, $0xc2c80000c2c80000
+DATA lanes_c2c80000<>+24(SB)/8, $0xc2c80000c2c80000
+GLOBL lanes_c2c80000<>(SB), RODATA|NOPTR, $32
 
 DATA lanes_4b400000<>+0(SB)/8, $0x4b4000004b400000
 DATA lanes_4b400000<>+8(SB)/8, $0x4b4000004b400000

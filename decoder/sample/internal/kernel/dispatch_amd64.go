@@ -80,7 +80,7 @@ func estimate(row []float32, mask []uint32, top, scale float32) float64 {
 	n := inBlocks(row)
 	sum := estimateGo(row[n:], mask[n/block:], top, scale)
 	if n > 0 {
-		sum += float64(estimateAVX2(row[:n], mask, top, scale, &barred))
+		sum += float64(estimateAVX2(row[:n], mask, top, 8*scale, &barred))
 	}
 	return sum
 }

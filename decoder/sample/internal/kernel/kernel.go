@@ -48,12 +48,12 @@ func Total(scratch, scores []float32, top, scale float32) (total int64) {
 	return total
 }
 
-// TotalBounds brackets the Total of the logits that the mask allows, in a third
-// of the time and without a copy.
+// TotalBounds brackets the Total of the logits that the mask allows, in under half
+// the time and without a copy.
 func TotalBounds(row []float32, mask []uint32, top, scale float32) (lo, hi int64) {
-	// A term is off by under 5e-6, and the 70 float32 additions that it passes
-	// through in its chunk add under 5e-6. This is twice their sum.
-	const margin = 2e-5
+	// A term is off by under 6e-6, and the 70 float32 additions that it passes
+	// through in its chunk add under 5e-6.
+	const margin = 2.2e-5 // twice their sum
 	sum := 0.0
 	for i := 0; i < len(row); i += chunk {
 		end := min(i+chunk, len(row))

@@ -125,29 +125,30 @@ func admit() {
 	RET()
 }
 
-// estimate splits an exponent into a multiple of 1/8, whose power comes from a
-// table of one vector, and a rest r, whose power is lead·((r+a)·r + b).
+// estimate counts how many eighths of an octave a weight lies below 1. The whole
+// eighths k give a power from a table of one vector. The power of the rest
+// r = k - eighths is lead·((r+h)² + c).
 func estimate() {
 	const (
-		eighthRounder = 0x1.8p20
-		lead          = math.Ln2 * math.Ln2 / 2
-		// The linear term takes in the best linear fit of the cubic one.
-		a = (math.Ln2 + math.Ln2*math.Ln2*math.Ln2/6*0.75/256) / lead
-		b = 1 / lead
+		whole = 0x1p23 // adding it rounds to an integer
+		slope = math.Ln2 / 8
+		h     = 11.5 // 1/slope, rounded so that whole-h is a float32 and adding h is free
+		// These spread the error of h, and of the missing cubic term, over |r| ≤ 1/2.
+		lead = (slope + slope*slope*slope/32) / (2 * h)
+		c    = (1-(lead-slope*slope/2)/8)/lead - h*h
 	)
-	TEXT("estimateAVX2", attr.NOSPLIT, "func(row []float32, mask []uint32, top, scale float32, barred *[256][8]int32) float32")
+	TEXT("estimateAVX2", attr.NOSPLIT, "func(row []float32, mask []uint32, top, eightScales float32, barred *[256][8]int32) float32")
 	Pragma("noescape")
 	row, mask, barred := base("row"), base("mask"), Load(Param("barred"), GP64())
 	powers := GLOBL("eighthPowers", attr.RODATA|attr.NOPTR)
 	for k := range lanes {
-		// The shift that places the exponent also brings k along, so take it off here.
-		DATA(4*k, U32(math.Float32bits(float32(lead*math.Exp2(float64(k)/8)))-uint32(k)<<20))
+		// The shift that places the exponent also brings k along, so make up for it here.
+		DATA(4*k, U32(math.Float32bits(float32(lead*math.Exp2(-float64(k)/8)))+uint32(k)<<20))
 	}
-	top, scale, table, sum := broadcast("top"), broadcast("scale"), loaded(powers), splat(0)
+	top, scale, table, sum := broadcast("top"), broadcast("eightScales"), loaded(powers), splat(0)
 	eachBlock("row", func(i reg.Register) {
 		x, n, t := fresh(), fresh(), fresh()
-		eachVector(func(v int) { VMOVUPS(at(row, i, v), x[v]) })
-		eachVector(func(v int) { VSUBPS(top, x[v], x[v]) })
+		eachVector(func(v int) { VSUBPS(at(row, i, v), top, x[v]) })
 		eachVector(func(v int) { VMULPS(scale, x[v], x[v]) })
 		eachVector(func(v int) {
 			entry := GP64()
@@ -156,17 +157,16 @@ func estimate() {
 			VPOR(Mem{Base: barred, Index: entry, Scale: 1}, x[v], x[v])
 		})
 		ADDQ(U8(4), mask)
-		// As unsigned integers, negative floats rise as they fall, and all ones is highest.
-		eachVector(func(v int) { VPMINUD(constant(leastExponent), x[v], x[v]) })
-		eachVector(func(v int) { VADDPS(constant(eighthRounder), x[v], n[v]) })
-		eachVector(func(v int) { VSUBPS(constant(eighthRounder), n[v], t[v]) })
-		eachVector(func(v int) { VSUBPS(t[v], x[v], x[v]) })
+		// As unsigned integers, positive floats keep their order, and all ones is above them.
+		eachVector(func(v int) { VPMINUD(constant(-8*leastExponent), x[v], x[v]) })
+		eachVector(func(v int) { VADDPS(constant(whole), x[v], n[v]) })
+		eachVector(func(v int) { VSUBPS(constant(whole-h), n[v], t[v]) })
+		eachVector(func(v int) { VSUBPS(x[v], t[v], x[v]) })
 		eachVector(func(v int) { VPERMPS(table, n[v], t[v]) })
 		eachVector(func(v int) { VPSLLD(U8(20), n[v], n[v]) })
-		eachVector(func(v int) { VPADDD(t[v], n[v], n[v]) })
-		eachVector(func(v int) { VADDPS(constant(a), x[v], t[v]) })
-		eachVector(func(v int) { VMULPS(t[v], x[v], x[v]) })
-		eachVector(func(v int) { VADDPS(constant(b), x[v], x[v]) })
+		eachVector(func(v int) { VMULPS(x[v], x[v], x[v]) })
+		eachVector(func(v int) { VPSUBD(n[v], t[v], n[v]) })
+		eachVector(func(v int) { VADDPS(constant(c), x[v], x[v]) })
 		eachVector(func(v int) { VMULPS(n[v], x[v], x[v]) })
 		VADDPS(x[1], x[0], x[0])
 		VADDPS(x[3], x[2], x[2])
