@@ -2,11 +2,13 @@ package graph
 
 // Nodes on a cycle cannot be hashed bottom-up. They are first coloured by what
 // surrounds them, which orders them without regard to how the schema was
-// written; then numbered along that order; and the numbered component is hashed
-// as a whole. A tie in colour can cost two equal graphs their common ID, but can
-// never give two different graphs the same one.
+// written, and shows which of them are the same; then numbered along that
+// order; and the numbered component is hashed as a whole. Where colours see too
+// little, two equal graphs may miss their common ID, but two different graphs
+// never get the same one.
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"slices"
 )
@@ -18,8 +20,12 @@ func (s *sealer) settleCycle(members []*Node) {
 	for _, n := range members {
 		s.trim(n)
 	}
-	s.colour(members)
+	stable := s.colour(members)
 	slices.SortStableFunc(members, s.compare)
+	var twins map[*Node]*Node
+	if stable {
+		members, twins = s.merge(members)
+	}
 	order := s.number(members)
 
 	whole := sha256.New()
@@ -32,10 +38,30 @@ func (s *sealer) settleCycle(members []*Node) {
 		s.buf = appendInt(append(s.buf[:0], name...), i)
 		s.of(n).final = s.intern(n, sha256.Sum256(s.buf))
 	}
+	for n, twin := range twins {
+		s.of(n).final = s.of(twin).final
+	}
 }
 
-// colour refines the members' hashes until they tell no more members apart.
-func (s *sealer) colour(members []*Node) {
+// merge keeps one member of each colour, and returns the others with the member that stands for them.
+func (s *sealer) merge(sorted []*Node) (kept []*Node, twins map[*Node]*Node) {
+	twins = map[*Node]*Node{}
+	for _, n := range sorted {
+		if last := len(kept) - 1; last >= 0 && s.compare(kept[last], n) == 0 {
+			twins[n] = kept[last]
+		} else {
+			kept = append(kept, n)
+		}
+	}
+	for _, n := range kept {
+		n.Edges(func(child **Node) { *child = cmp.Or(twins[*child], *child) })
+	}
+	return kept, twins
+}
+
+// colour refines the members' hashes, and tells whether it came to the point
+// where members of one colour can never be told apart.
+func (s *sealer) colour(members []*Node) (stable bool) {
 	next := make([]digest, len(members))
 	classes := make(map[digest]struct{}, len(members))
 	for range colourRounds {
@@ -50,13 +76,14 @@ func (s *sealer) colour(members []*Node) {
 		for i, n := range members {
 			s.of(n).hash = next[i]
 		}
-		if len(classes) == before || len(classes) == len(members) {
+		if stable = len(classes) == before; stable || len(classes) == len(members) {
 			break
 		}
 	}
 	for _, n := range members {
 		s.sortChildren(n)
 	}
+	return stable
 }
 
 // number lists the component breadth first, and makes each place in the list that member's hash.

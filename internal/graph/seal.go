@@ -7,6 +7,7 @@ package graph
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -65,7 +66,7 @@ const settled = 1<<31 - 1
 // walk visits the node at edge and returns the earliest open node that it reaches.
 func (s *sealer) walk(edge **Node, depth int) (low int32) {
 	n := *edge
-	for n.Kind == And && len(n.Args) == 1 {
+	for n.visit == 0 && n.Kind == And && len(n.Args) == 1 {
 		n = n.Args[0]
 	}
 	if *edge = n; n == True || n == False {
@@ -171,10 +172,7 @@ func dropRepeats(nodes []*Node) []*Node {
 func (s *sealer) sortChildren(n *Node) {
 	if n.Kind == Object && len(n.Object.Rules) > 1 {
 		slices.SortStableFunc(n.Object.Rules, func(a, b Rule) int {
-			if a.Keys != b.Keys {
-				return s.compare(a.Keys, b.Keys)
-			}
-			return s.compare(a.Schema, b.Schema)
+			return cmp.Or(s.compare(a.Keys, b.Keys), s.compare(a.Schema, b.Schema))
 		})
 	}
 	if !s.ordered {

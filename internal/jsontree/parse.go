@@ -6,6 +6,7 @@ package jsontree
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"unicode/utf8"
 
@@ -30,24 +31,25 @@ func (e *Error) Unwrap() error { return e.Err }
 // Parse reads one RFC 8259 value. It refuses repeated keys, invalid UTF-8 and
 // lone surrogates. No two places in the result share a Value. Its error is an *Error.
 func Parse(data []byte) (*Value, error) {
-	p := parser{text: string(data), maxDepth: limit.Default.DocumentDepth}
+	p := parser{text: string(data), maxDepth: limit.Default.DocumentDepth, maxValues: math.MaxInt}
 	return p.document()
 }
 
-// ParseSchema is Parse for schemas, which nest less deep and whose patterns
+// ParseSchema is Parse for schemas, which have tighter limits and whose patterns
 // and descriptions may hold lone surrogates. These are kept in their
 // three-byte form, so that such a string is not valid UTF-8.
 func ParseSchema(text string) (*Value, error) {
-	p := parser{text: text, maxDepth: limit.Default.SchemaDepth, keepSurrogates: true}
+	p := parser{text: text, maxDepth: limit.Default.SchemaDepth, maxValues: limit.Default.SchemaValues, keepSurrogates: true}
 	return p.document()
 }
 
 type parser struct {
-	text           string
-	pos            int
-	maxDepth       int
-	keepSurrogates bool
-	err            *Error
+	text             string
+	pos              int
+	maxDepth         int
+	maxValues, count int
+	keepSurrogates   bool
+	err              *Error
 
 	openMembers []Member // of all the objects being read, outermost first
 	openItems   []*Value
@@ -87,6 +89,12 @@ func (p *parser) fail(at int, reason string) *Value {
 	return nil
 }
 
+func (p *parser) exceed(what string, most int) *Value {
+	p.fail(p.pos, fmt.Sprintf("more than %d %s", most, what))
+	p.err.Err = &limit.Error{What: what, Max: most}
+	return nil
+}
+
 func (p *parser) expected(what string) *Value {
 	rest := p.text[p.pos:]
 	r, _ := utf8.DecodeRuneInString(rest)
@@ -122,7 +130,10 @@ func (p *parser) newValue(kind Kind) *Value {
 
 // value returns nil after a failure.
 func (p *parser) value(depth int) *Value {
+	p.count++
 	switch b := p.skipSpace(); {
+	case p.count > p.maxValues:
+		return p.exceed("values", p.maxValues)
 	case b == '"':
 		text, ok := p.quoted()
 		if !ok {
@@ -132,10 +143,7 @@ func (p *parser) value(depth int) *Value {
 		v.Text = text
 		return v
 	case (b == '{' || b == '[') && depth >= p.maxDepth:
-		cause := &limit.Error{What: "levels of nesting", Max: p.maxDepth}
-		p.fail(p.pos, cause.Error())
-		p.err.Err = cause
-		return nil
+		return p.exceed("levels of nesting", p.maxDepth)
 	case b == '{':
 		return p.object(depth + 1)
 	case b == '[':

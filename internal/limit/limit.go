@@ -17,6 +17,9 @@ type Limits struct {
 	// SchemaDepth bounds JSON nesting in a schema file. One level of
 	// "properties" takes two, so schemas may nest 1,024 deep.
 	SchemaDepth int
+	// SchemaValues bounds the JSON values in a schema file, of about 150 bytes
+	// each in memory. The largest real schema has a tenth as many.
+	SchemaValues int
 	// SchemaSteps bounds the work of lowering a schema to a graph, in nodes and
 	// edges: ten times what the largest real schema takes.
 	SchemaSteps int
@@ -53,6 +56,7 @@ var Default = Limits{
 	Candidates:        256,
 	SchemaBytes:       32 << 20,
 	SchemaDepth:       2100,
+	SchemaValues:      1_500_000,
 	SchemaSteps:       2_000_000,
 	SchemaChain:       50_000,
 	NumberDigits:      2000,

@@ -2,7 +2,7 @@ package lower
 
 // Why a schema has no value: keywords are dropped for as long as what is left
 // still has none. Large runs are tried first, so that a few keywords among many
-// are found in few searches.
+// are found in few searches. The limit on steps bounds them all together.
 
 import (
 	"slices"
@@ -11,14 +11,8 @@ import (
 	"github.com/tokenjig/tokenjig/internal/resolve"
 )
 
-const (
-	// clashWork bounds the searches, times the nodes that each may visit.
-	clashWork = 1_000_000
-	// clashSearches bounds them in a small schema.
-	clashSearches = 256
-	// maxClash is as many pointers as a message can hold.
-	maxClash = 16
-)
+// maxClash is as many pointers as a message can hold.
+const maxClash = 16
 
 // whyEmpty returns the fault of a schema that is known to have no value.
 func (src *Source) whyEmpty() *resolve.Fault {
@@ -27,7 +21,7 @@ func (src *Source) whyEmpty() *resolve.Fault {
 	var suspects []*graph.Node
 	l.run(func() { // a limit only ends the shrinking early
 		root := l.exact()
-		if src.ForbidUndeclared && witness(root) != nil {
+		if src.ForbidUndeclared && l.inhabited(root) {
 			fault.Reason = "every valid value has an undeclared key, and the options forbid those"
 			return
 		}
@@ -38,7 +32,7 @@ func (src *Source) whyEmpty() *resolve.Fault {
 				suspects = append(suspects, n)
 			}
 		}
-		shrink(root, &suspects, min(clashSearches, clashWork/len(nodes)))
+		l.shrink(root, &suspects, len(nodes))
 	})
 	for _, n := range suspects {
 		at := l.trace.origins[n]
@@ -61,13 +55,13 @@ func (src *Source) whyEmpty() *resolve.Fault {
 }
 
 // shrink removes from suspects, and from the graph, the keywords that root is empty without.
-func shrink(root *graph.Node, suspects *[]*graph.Node, searches int) {
+func (l *lowerer) shrink(root *graph.Node, suspects *[]*graph.Node, size int) {
 	for run := len(*suspects); run > 1; {
 		run = (run + 1) / 2
-		for end := len(*suspects); end > 0 && searches > 0; end -= run {
-			searches--
+		for end := len(*suspects); end > 0; end -= run {
+			l.spend(size)
 			start := max(end-run, 0)
-			if emptyWithout(root, (*suspects)[start:end]) {
+			if l.emptyWithout(root, (*suspects)[start:end]) {
 				*suspects = slices.Delete(*suspects, start, end)
 			}
 		}
@@ -75,12 +69,12 @@ func shrink(root *graph.Node, suspects *[]*graph.Node, searches int) {
 }
 
 // emptyWithout drops the keywords, and puts them back if root then has a value.
-func emptyWithout(root *graph.Node, keywords []*graph.Node) bool {
+func (l *lowerer) emptyWithout(root *graph.Node, keywords []*graph.Node) bool {
 	meanings := make([]*graph.Node, len(keywords))
 	for i, n := range keywords {
 		meanings[i], n.Args[0] = n.Args[0], graph.True
 	}
-	if witness(root) == nil {
+	if !l.inhabited(root) {
 		return true
 	}
 	for i, n := range keywords {

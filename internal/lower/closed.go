@@ -52,6 +52,7 @@ type group []speaker
 type closer struct {
 	*lowerer
 	ids     map[*graph.Node]uint64
+	shaped  map[*graph.Node]bool
 	closed  map[string]*graph.Node
 	todo    []func()
 	refusal *graph.Node // the schema of an undeclared key
@@ -59,7 +60,7 @@ type closer struct {
 
 // forbidUndeclared returns root without the values that have an undeclared key.
 func (l *lowerer) forbidUndeclared(root *graph.Node) *graph.Node {
-	c := closer{lowerer: l, ids: map[*graph.Node]uint64{}, closed: map[string]*graph.Node{}}
+	c := closer{lowerer: l, ids: map[*graph.Node]uint64{}, shaped: map[*graph.Node]bool{}, closed: map[string]*graph.Node{}}
 	c.refusal = l.cite(site{keyword: resolve.AdditionalProperties}, graph.False)
 	root = c.close(group{{root, must}})
 	for i := 0; i < len(c.todo); i++ {
@@ -71,25 +72,67 @@ func (l *lowerer) forbidUndeclared(root *graph.Node) *graph.Node {
 // close returns a node that will stand for the closed group.
 func (c *closer) close(g group) *graph.Node {
 	c.spend(len(g))
-	var key []byte
-	var unique group
-	seen := map[speaker]bool{}
-	for _, s := range g {
-		if s.node != graph.True && !seen[s] {
-			if c.ids[s.node] == 0 {
-				c.ids[s.node] = uint64(len(c.ids) + 1)
+	// Leaving out all that makes no difference keeps the number of groups down.
+	var kept group
+	seen := map[*graph.Node]bool{graph.True: true}
+	shaped := false
+	for r := must; r <= mentioned; r++ {
+		for _, s := range g {
+			if s.role == r && !seen[s.node] && (r == must || c.isShaped(s.node)) {
+				seen[s.node], kept, shaped = true, append(kept, s), shaped || r != mentioned && c.isShaped(s.node)
 			}
-			seen[s], unique = true, append(unique, s)
-			key = binary.AppendUvarint(key, c.ids[s.node]<<2|uint64(s.role))
 		}
 	}
-	n := c.closed[string(key)]
+	if !shaped {
+		n := &graph.Node{Kind: graph.And}
+		for _, s := range kept {
+			if s.role == must {
+				n.Args = append(n.Args, s.node)
+			}
+		}
+		return n
+	}
+	key := c.key(kept)
+	n := c.closed[key]
 	if n == nil {
 		n = &graph.Node{Kind: graph.And}
-		c.closed[string(key)] = n
-		c.todo = append(c.todo, func() { n.Args = c.conjuncts(unique) })
+		c.closed[key] = n
+		c.todo = append(c.todo, func() { n.Args = c.conjuncts(kept) })
 	}
 	return n
+}
+
+// key names a group. Its order counts only where it decides the order of keys.
+func (c *closer) key(g group) string {
+	codes := make([]uint64, len(g))
+	for i, s := range g {
+		if c.ids[s.node] == 0 {
+			c.ids[s.node] = uint64(len(c.ids) + 1)
+		}
+		codes[i] = c.ids[s.node]<<2 | uint64(s.role)
+	}
+	if !c.Spelling.DeclaredOrder {
+		slices.Sort(codes)
+	}
+	var key []byte
+	for _, code := range codes {
+		key = binary.AppendUvarint(key, code)
+	}
+	return string(key)
+}
+
+// isShaped tells whether n says anything about members or items.
+func (c *closer) isShaped(n *graph.Node) bool {
+	switch n.Kind {
+	case graph.Object, graph.Array, graph.Contains:
+		return true
+	case graph.And, graph.Or, graph.One, graph.Not:
+		if _, known := c.shaped[n]; !known {
+			c.shaped[n] = slices.ContainsFunc(n.Args, c.isShaped)
+		}
+		return c.shaped[n]
+	}
+	return false
 }
 
 // survey sorts the atoms and connectives of a group.
@@ -105,9 +148,12 @@ func (c *closer) gather(v *survey, s speaker, top bool) {
 	if v.seen[s] {
 		return
 	}
+	n, inner := s.node, max(s.role, may)
+	if s.role != must && !c.isShaped(n) {
+		return
+	}
 	c.spend(1)
 	v.seen[s] = true
-	n, inner := s.node, max(s.role, may)
 	switch {
 	case n.Kind == graph.And:
 		for _, arg := range n.Args {
@@ -138,23 +184,13 @@ func (c *closer) gather(v *survey, s speaker, top bool) {
 	}
 }
 
-func (c *closer) survey(g group) *survey {
+// conjuncts returns the nodes whose conjunction is the closed group.
+func (c *closer) conjuncts(g group) []*graph.Node {
 	v := &survey{seen: map[speaker]bool{}}
 	for _, s := range g {
 		c.gather(v, s, true)
 	}
-	return v
-}
-
-// conjuncts returns the nodes whose conjunction is the closed group.
-func (c *closer) conjuncts(g group) []*graph.Node {
-	v := c.survey(g)
-	var shaped []*graph.Node // the choices whose branches speak of containers
-	for _, n := range v.choices {
-		if inside := c.survey(group{{n, may}}); len(inside.objects)+len(inside.arrays) > 0 {
-			shaped = append(shaped, n)
-		}
-	}
+	shaped := slices.DeleteFunc(slices.Clone(v.choices), func(n *graph.Node) bool { return !c.isShaped(n) })
 	if len(shaped) == 1 {
 		return c.distribute(v.all, shaped[0])
 	}
@@ -169,16 +205,17 @@ func (c *closer) conjuncts(g group) []*graph.Node {
 }
 
 // distribute closes g once for each branch of its one choice.
-func (c *closer) distribute(g group, choice *graph.Node) []*graph.Node {
-	at := slices.Index(g, speaker{choice, must})
-	branches := make([]*graph.Node, len(choice.Args))
-	for i, branch := range choice.Args {
+func (c *closer) distribute(g group, union *graph.Node) []*graph.Node {
+	at := slices.Index(g, speaker{union, must})
+	branches := make([]*graph.Node, len(union.Args))
+	for i, branch := range union.Args {
 		g[at].node = branch
 		branches[i] = c.close(g)
 	}
 	parts := []*graph.Node{graph.AnyOf(branches...)}
-	if choice.Kind == graph.One {
-		parts = append(parts, choice) // on the open branches, or closing one would let a value of two through
+	c.mark(parts[0], choice)
+	if union.Kind == graph.One {
+		parts = append(parts, union) // on the open branches, or closing one would let a value of two through
 	}
 	return parts
 }

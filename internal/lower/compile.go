@@ -1,13 +1,12 @@
 package lower
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/tokenjig/tokenjig/internal/graph"
 	"github.com/tokenjig/tokenjig/internal/jsontree"
-	"github.com/tokenjig/tokenjig/internal/limit"
 	"github.com/tokenjig/tokenjig/internal/resolve"
+	"github.com/tokenjig/tokenjig/internal/solve"
 )
 
 // Compile returns the sealed graph of the schema, which has a valid value, or the reason why not.
@@ -20,7 +19,7 @@ func (src *Source) Compile() (g *graph.Graph, fault *resolve.Fault) {
 			root = l.forbidUndeclared(root)
 		}
 		g = graph.Seal(root, src.Spelling, 2*len(l.done))
-		if witness(g.Root) == nil {
+		if !satisfiable(solve.New(false), g.Root) {
 			panic(src.whyEmpty())
 		}
 	})
@@ -31,12 +30,26 @@ func (src *Source) Compile() (g *graph.Graph, fault *resolve.Fault) {
 	return g, nil
 }
 
-// searchFault wraps an error of the solver, whose only errors are limits.
-func searchFault(err error) *resolve.Fault {
-	if cause := new(limit.Error); errors.As(err, &cause) {
-		return resolve.LimitFault(cause)
+func satisfiable(s *solve.Solver, n *graph.Node) bool { return s.Satisfiable(s.Of(n)) }
+
+// bytesPerStep converts what a search has built into steps of lowering that take about as long.
+const bytesPerStep = 64
+
+// inhabited tells whether n has a value, and charges the search to this run, as it may be one of many.
+func (l *lowerer) inhabited(n *graph.Node) bool {
+	s := solve.New(false)
+	found := satisfiable(s, n)
+	l.spend(s.Bytes() / bytesPerStep)
+	return found
+}
+
+// holds is solve.Holds for code that reports limits by panic.
+func holds(n *graph.Node, v *jsontree.Value) bool {
+	ok, err := solve.Holds(n, v)
+	if err != nil {
+		panic(&resolve.Fault{Kind: resolve.OverLimit, Reason: err.Error()})
 	}
-	return &resolve.Fault{Kind: resolve.OverLimit, Reason: err.Error()}
+	return ok
 }
 
 // wrapperKeys are the members under which APIs carry a schema, or a list of them.

@@ -10,7 +10,7 @@ import (
 	"github.com/tokenjig/tokenjig/internal/resolve"
 )
 
-// objectNode returns an atom for shape, in one allocation. A Max of 0 stands for none.
+// objectNode returns an atom for shape, with no upper bound, in one allocation.
 func objectNode(shape graph.ObjectShape) *graph.Node {
 	both := &struct {
 		node  graph.Node
@@ -31,6 +31,7 @@ func (l *lowerer) members(o *object) {
 	for i, m := range declared {
 		p := &n.Object.Properties[i]
 		p.Name = site{m.Value, resolve.Properties}.name(m.Key)
+		l.spend(len(m.Key) / bytesPerStep)
 		l.later(&p.Schema, o, resolve.Properties, m.Value)
 	}
 	l.add(n)
@@ -69,7 +70,7 @@ func restKeyword(o *object) (resolve.Keyword, bool) {
 }
 
 func (l *lowerer) keyRules(o *object) []graph.Rule {
-	patterned := o.site(resolve.PatternProperties).as(jsontree.Object).Members
+	patterned := o.site(resolve.PatternProperties).as(jsontree.Object).SortedMembers()
 	rest, hasRest := restKeyword(o)
 	names := o.site(resolve.PropertyNames)
 	if len(patterned) == 0 && !hasRest && names.value == nil {
@@ -98,7 +99,7 @@ func matchingNone(sets []*regex.Set) *graph.Node {
 	if len(sets) == 0 {
 		return graph.True
 	}
-	return stringNode(regex.Not(regex.Or(sortedSets(sets)...)))
+	return stringNode(regex.Not(regex.Or(sets...)))
 }
 
 // tuple returns the keywords for an array's first items and for the rest. The

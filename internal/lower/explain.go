@@ -10,6 +10,7 @@ import (
 
 	"github.com/tokenjig/tokenjig/internal/graph"
 	"github.com/tokenjig/tokenjig/internal/jsontree"
+	"github.com/tokenjig/tokenjig/internal/resolve"
 )
 
 // maxViolations is as many as anyone reads.
@@ -35,9 +36,10 @@ func (src *Source) explainer() func(*jsontree.Value) []graph.Violation {
 			})
 		}
 		e := explanation{lowerer: state.l, seen: map[judgement]bool{}}
+		undeclared := site{keyword: resolve.AdditionalProperties} // what only the closed graph refuses
 		for _, root := range state.roots {
 			// After a limit, the violations so far still stand.
-			if e.run(func() { e.check(root, v, "", site{}) }); len(e.found) > 0 {
+			if e.run(func() { e.check(root, v, "", undeclared) }); len(e.found) > 0 {
 				break
 			}
 		}
@@ -107,26 +109,38 @@ func (e *explanation) report(pointer string, at site) {
 }
 
 // checkBranch looks into a union that fails, if one branch is plainly the one
-// that was meant: the consequence of a condition, or the only branch for the value's type.
+// that was meant: the consequence of a condition, or the only branch for the value's type and tag.
 func (e *explanation) checkBranch(n *graph.Node, v *jsontree.Value, pointer string, at site) bool {
 	if n.Kind != graph.Or && n.Kind != graph.One || len(n.Args) == 0 {
 		return false
 	}
 	meant := n.Args[len(n.Args)-1:]
 	if e.traits[n]&choice != 0 {
-		meant = slices.DeleteFunc(slices.Clone(n.Args), func(branch *graph.Node) bool { return refusesType(branch, v.Kind, typeDepth) })
+		meant = slices.DeleteFunc(slices.Clone(n.Args), func(branch *graph.Node) bool { return plainlyOther(branch, v, false, glanceDepth) })
 	}
 	return len(meant) == 1 && e.check(meant[0], v, pointer, at)
 }
 
-// typeDepth is enough to see the "type" of a branch behind a reference or two.
-const typeDepth = 4
+// glanceDepth is enough to see a branch's "type" and tag behind a reference or two.
+const glanceDepth = 6
 
-func refusesType(n *graph.Node, kind jsontree.Kind, depth int) bool {
-	if n.Kind == graph.And && depth > 0 {
-		return slices.ContainsFunc(n.Args, func(arg *graph.Node) bool { return refusesType(arg, kind, depth-1) })
+// plainlyOther tells whether n is for another type than v's, or for objects with another tag.
+func plainlyOther(n *graph.Node, v *jsontree.Value, isMember bool, depth int) bool {
+	switch {
+	case depth == 0:
+	case n.Kind == graph.And:
+		return slices.ContainsFunc(n.Args, func(arg *graph.Node) bool { return plainlyOther(arg, v, isMember, depth-1) })
+	case isMember:
+		return n.Kind == graph.Enum && len(n.Values) == 1 && !jsontree.Equal(n.Values[0], v)
+	case n.Kind == graph.Type:
+		return n.Types&graph.TypeOf(v.Kind) == 0
+	case n.Kind == graph.Object:
+		return slices.ContainsFunc(n.Object.Properties, func(p graph.Property) bool {
+			member := v.Get(p.Name)
+			return member != nil && plainlyOther(p.Schema, member, true, glanceDepth)
+		})
 	}
-	return n.Kind == graph.Type && n.Types&graph.TypeOf(kind) == 0
+	return false
 }
 
 func (e *explanation) checkMembers(shape *graph.ObjectShape, v *jsontree.Value, pointer string, at site) (failed bool) {

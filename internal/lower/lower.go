@@ -44,6 +44,7 @@ type lowerer struct {
 
 	types    [graph.AnyType + 1]*graph.Node
 	patterns map[string]*graph.Node
+	overlaps map[[2]*graph.Node]bool
 	covers   map[coverKey]*cover
 	joined   map[junction]*graph.Node
 	subsets  map[*graph.Node]site   // the atoms of formats that are only a subset
@@ -81,8 +82,7 @@ func (l *lowerer) run(work func()) (fault *resolve.Fault) {
 		case *resolve.Fault:
 			fault = p
 		case *limit.Error:
-			fault = resolve.LimitFault(p)
-			fault.At, fault.Keyword = l.at.value, l.at.keyword.String()
+			fault = &resolve.Fault{Kind: resolve.OverLimit, At: l.at.value, Keyword: l.at.keyword.String(), Reason: fmt.Sprintf("more than %d %s", p.Max, p.What)}
 		default:
 			panic(p)
 		}

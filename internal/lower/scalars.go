@@ -92,8 +92,7 @@ func (l *lowerer) enums(o *object) {
 }
 
 func (l *lowerer) enum(at site, values []*jsontree.Value) {
-	l.spend(len(values) / 4)
-	values = slices.DeleteFunc(slices.Clone(values), func(v *jsontree.Value) bool { return !at.inner(v).writable() })
+	values = slices.DeleteFunc(slices.Clone(values), func(v *jsontree.Value) bool { return !l.writable(at.inner(v)) })
 	l.assert(at, &graph.Node{Kind: graph.Enum, Values: values})
 }
 

@@ -2,17 +2,18 @@ package lower
 
 // A format that is no regular language is generated from a subset. That is
 // sound only where a smaller set makes for fewer valid values, so such a format
-// is refused under negation. oneOf negates its branches too, unless no two of
-// them can hold at once, whatever the format allows.
+// is refused under negation. oneOf negates its branches too, but that does no
+// harm unless a value that one branch misses for want of the whole format is
+// also a value of another.
 
 import (
+	"maps"
 	"slices"
 
+	"github.com/tokenjig/tokenjig/internal/format"
 	"github.com/tokenjig/tokenjig/internal/graph"
-	"github.com/tokenjig/tokenjig/internal/jsontree"
 	"github.com/tokenjig/tokenjig/internal/regex"
 	"github.com/tokenjig/tokenjig/internal/resolve"
-	"github.com/tokenjig/tokenjig/internal/solve"
 )
 
 func (l *lowerer) subsetFormat(at site, set *regex.Set) {
@@ -73,17 +74,12 @@ func (l *lowerer) checkSubsets(root *graph.Node) {
 		return
 	}
 	nodes := l.checkSigns(root, func(*graph.Node) bool { return true })
-	tainted := l.reachingSubsets(nodes)
-
-	// Past that check, the full formats allow no more than all strings would.
-	sets := map[*graph.Node]*regex.Set{}
-	for n := range l.subsets {
-		sets[n], n.Strings = n.Strings, regex.All()
+	parents := map[*graph.Node][]*graph.Node{root: {graph.True}}
+	for _, n := range nodes {
+		n.Edges(func(child **graph.Node) { parents[*child] = append(parents[*child], n) })
 	}
-	l.checkSigns(root, func(one *graph.Node) bool { return !tainted[one] || l.exclusive(one.Args, tainted) })
-	for n, set := range sets {
-		n.Strings = set
-	}
+	widened := widen(nodes, l.subsets, reaching(l.subsets, parents))
+	l.checkSigns(root, func(one *graph.Node) bool { return l.exclusive(one, parents[one], widened) })
 }
 
 func (l *lowerer) checkSigns(root *graph.Node, exclusive func(*graph.Node) bool) []*graph.Node {
@@ -97,16 +93,9 @@ func (l *lowerer) checkSigns(root *graph.Node, exclusive func(*graph.Node) bool)
 	return nodes
 }
 
-// reachingSubsets returns those of nodes from which a subset format can be reached.
-func (l *lowerer) reachingSubsets(nodes []*graph.Node) map[*graph.Node]bool {
-	parents := map[*graph.Node][]*graph.Node{}
-	var todo []*graph.Node
-	for _, n := range nodes {
-		n.Edges(func(child **graph.Node) { parents[*child] = append(parents[*child], n) })
-		if _, subset := l.subsets[n]; subset {
-			todo = append(todo, n)
-		}
-	}
+// reaching returns the tainted nodes: those from which a subset format can be reached.
+func reaching(subsets map[*graph.Node]site, parents map[*graph.Node][]*graph.Node) map[*graph.Node]bool {
+	todo := slices.Collect(maps.Keys(subsets))
 	tainted := map[*graph.Node]bool{}
 	for ; len(todo) > 0; todo = todo[1:] {
 		if n := todo[0]; !tainted[n] {
@@ -116,32 +105,51 @@ func (l *lowerer) reachingSubsets(nodes []*graph.Node) map[*graph.Node]bool {
 	return tainted
 }
 
-// exclusive tells whether each tainted branch shares no value with any other branch.
-func (l *lowerer) exclusive(branches []*graph.Node, tainted map[*graph.Node]bool) bool {
-	var overlaps []*graph.Node
-	for i, branch := range branches {
-		if tainted[branch] {
-			l.spend(len(branches))
-			others := slices.Delete(slices.Clone(branches), i, i+1)
-			overlaps = append(overlaps, graph.AllOf(branch, graph.AnyOf(others...)))
+// widen returns, for each tainted node, one that has all the values that it
+// would have with the whole formats. No tainted node is negated, but by a oneOf.
+func widen(nodes []*graph.Node, subsets map[*graph.Node]site, tainted map[*graph.Node]bool) map[*graph.Node]*graph.Node {
+	var branches []*graph.Node
+	for _, n := range nodes {
+		if n.Kind == graph.One {
+			branches = append(branches, n.Args...)
 		}
 	}
-	return !slices.ContainsFunc(overlaps, func(n *graph.Node) bool { return witness(n) != nil })
+	branches = slices.DeleteFunc(branches, func(n *graph.Node) bool { return !tainted[n] })
+	supersets := map[*regex.Set]*regex.Set{}
+	for n, at := range subsets {
+		if supersets[n.Strings] == nil {
+			supersets[n.Strings] = format.Superset(at.value.Text)
+		}
+	}
+	copies := graph.Clone(&graph.Node{Args: branches}, func(n *graph.Node) {
+		if superset := supersets[n.Strings]; superset != nil {
+			n.Strings = superset
+		} else if n.Kind == graph.One && slices.ContainsFunc(n.Args, func(arg *graph.Node) bool { return tainted[arg] }) {
+			n.Kind = graph.Or
+		}
+	})
+	widened := make(map[*graph.Node]*graph.Node, len(branches))
+	for i, n := range branches {
+		widened[n] = copies.Args[i]
+	}
+	return widened
 }
 
-// witness is solve.Witness for code that reports limits by panic.
-func witness(n *graph.Node) *jsontree.Value {
-	v, err := solve.Witness(n)
-	if err != nil {
-		panic(searchFault(err))
+// exclusive tells whether no branch of a oneOf has a value that another would gain from the whole formats.
+func (l *lowerer) exclusive(one *graph.Node, parents []*graph.Node, widened map[*graph.Node]*graph.Node) bool {
+	branches, beside := one.Args, graph.True
+	if len(parents) == 1 && parents[0].Kind == graph.And { // the type, or that the tag is required, often stands here
+		beside = graph.AllOf(slices.DeleteFunc(slices.Clone(parents[0].Args), func(n *graph.Node) bool { return n == one })...)
 	}
-	return v
-}
-
-func holds(n *graph.Node, v *jsontree.Value) bool {
-	ok, err := solve.Holds(n, v)
-	if err != nil {
-		panic(searchFault(err))
+	for i, branch := range branches {
+		if wide := widened[branch]; wide != nil {
+			l.spend(len(branches))
+			shared := graph.AllOf(beside, wide, graph.AnyOf(slices.Delete(slices.Clone(branches), i, i+1)...))
+			// The first question is the cheaper, and most often settles it.
+			if l.inhabited(shared) && l.inhabited(graph.AllOf(shared, graph.Negate(branch))) {
+				return false
+			}
+		}
 	}
-	return ok
+	return true
 }

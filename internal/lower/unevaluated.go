@@ -6,7 +6,6 @@ package lower
 // satisfies the keyword's schema.
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/tokenjig/tokenjig/internal/graph"
@@ -76,26 +75,35 @@ func (l *lowerer) namedClauses(c *cover, names, patterns []part, schema *graph.N
 	return clauses
 }
 
-// classSteps is the charge for one test of whether a class of keys is empty.
-const classSteps = 500
+// classSteps is the charge for a class. Their number can double with each
+// pattern or "contains" in a branch, and the solver pays for every one.
+const classSteps = 200
 
 // keyClasses splits keys, which are evaluated under when, by each of patterns.
-// It emits the classes that have a member and are not always evaluated.
+// It emits the classes that are not always evaluated.
 func (l *lowerer) keyClasses(c *cover, patterns []part, keys *regex.Set, when *graph.Node, emit func(*regex.Set, *graph.Node)) {
-	if when == graph.True {
-		return
+	for ; len(patterns) > 0; patterns = patterns[1:] {
+		first := patterns[0]
+		if inside := l.either(when, c.when[first]); inside != graph.True {
+			l.spend(classSteps + len(patterns))
+			meeting := slices.DeleteFunc(slices.Clone(patterns[1:]), func(p part) bool { return !l.overlap(first.pattern, p.pattern) })
+			l.keyClasses(c, meeting, regex.And(keys, first.pattern.Strings), inside, emit)
+		}
+		keys = regex.And(keys, regex.Not(first.pattern.Strings))
 	}
-	l.spend(classSteps)
-	if _, any := keys.Start(); !any {
-		return
+	emit(keys, when)
+}
+
+// overlap tells whether some key matches both patterns.
+func (l *lowerer) overlap(a, b *graph.Node) bool {
+	pair := [2]*graph.Node{a, b}
+	live, known := l.overlaps[pair]
+	if !known {
+		l.spend(classSteps)
+		_, live = regex.And(a.Strings, b.Strings).Start()
+		store(&l.overlaps, pair, live)
 	}
-	if len(patterns) == 0 {
-		emit(keys, when)
-		return
-	}
-	set := patterns[0].pattern.Strings
-	l.keyClasses(c, patterns[1:], regex.And(keys, regex.Not(set)), when, emit)
-	l.keyClasses(c, patterns[1:], regex.And(keys, set), l.either(when, c.when[patterns[0]]), emit)
+	return live
 }
 
 func (l *lowerer) unevaluatedItems(o *object) {
@@ -129,22 +137,13 @@ func (l *lowerer) unevaluatedItems(o *object) {
 // itemClasses emits a clause for each set of "contains" keywords that may be out
 // of force: one of them is in force after all, or every item is spared by another or satisfies item.
 func (l *lowerer) itemClasses(conditions, schemas []*graph.Node, when, item *graph.Node, emit func(when, item *graph.Node)) {
-	l.spend(classSteps)
 	switch {
 	case when == graph.True:
 	case len(conditions) == 0:
 		emit(when, item)
 	default:
+		l.spend(classSteps)
 		l.itemClasses(conditions[1:], schemas[1:], when, l.either(item, schemas[0]), emit)
 		l.itemClasses(conditions[1:], schemas[1:], l.either(when, conditions[0]), item, emit)
 	}
-}
-
-// sortedSets orders sets in place by their keys, so that the order in which they were written leaves no trace.
-func sortedSets(sets []*regex.Set) []*regex.Set {
-	slices.SortFunc(sets, func(a, b *regex.Set) int {
-		x, y := a.Key(), b.Key()
-		return bytes.Compare(x[:], y[:])
-	})
-	return sets
 }

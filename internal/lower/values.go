@@ -96,12 +96,13 @@ func (s site) names() []string {
 
 // writable tells whether the constant at s can be part of a document. One
 // with a lone surrogate cannot.
-func (s site) writable() bool {
+func (l *lowerer) writable(s site) bool {
 	v := s.value
+	l.spend(1 + len(v.Text)/bytesPerStep)
 	if v.Kind == jsontree.Number {
 		s.number()
 	}
-	return utf8.ValidString(v.Text) &&
-		!slices.ContainsFunc(v.Items, func(item *jsontree.Value) bool { return !s.inner(item).writable() }) &&
-		!slices.ContainsFunc(v.Members, func(m jsontree.Member) bool { return !utf8.ValidString(m.Key) || !s.inner(m.Value).writable() })
+	badItem := func(item *jsontree.Value) bool { return !l.writable(s.inner(item)) }
+	badMember := func(m jsontree.Member) bool { return !utf8.ValidString(m.Key) || badItem(m.Value) }
+	return utf8.ValidString(v.Text) && !slices.ContainsFunc(v.Items, badItem) && !slices.ContainsFunc(v.Members, badMember)
 }

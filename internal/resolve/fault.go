@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"github.com/tokenjig/tokenjig/internal/jsontree"
-	"github.com/tokenjig/tokenjig/internal/limit"
 )
 
 // FaultKind sorts the reasons to refuse a schema.
@@ -30,11 +29,6 @@ type Fault struct {
 	URI     string          // of the document that is missing
 	Clash   []string        // pointers, for Unsatisfiable
 	Syntax  *jsontree.Error // if the text is not JSON
-}
-
-// LimitFault turns an exceeded limit into a Fault.
-func LimitFault(e *limit.Error) *Fault {
-	return &Fault{Kind: OverLimit, Reason: "more than " + strconv.Itoa(e.Max) + " " + e.What}
 }
 
 // syntaxFault wraps the failure to parse the document called name.

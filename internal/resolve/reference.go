@@ -22,7 +22,7 @@ func (r *Resolver) Follow(s Schema, k Keyword, ref *jsontree.Value) Schema {
 	in := s.in
 	address, fragment, _ := strings.Cut(ref.Text, "#")
 	if address != "" {
-		uri, _ := join(in.address(), address)
+		uri := r.join(r.address(in), address)
 		if uri == nil {
 			fail("%.200q is not a URI reference", ref.Text)
 		}
@@ -37,13 +37,14 @@ func (r *Resolver) Follow(s Schema, k Keyword, ref *jsontree.Value) Schema {
 	target, targetIn := r.inside(in, fragment)
 	// Many schemas use an identifier as a mere label, and still point from the document's root.
 	for outer := in.parent; target == nil && address == "" && outer != nil; outer = outer.parent {
+		r.spend(len(fragment))
 		target, targetIn = r.inside(outer, fragment)
 	}
 	if target == nil {
 		fail("%.200q points to nothing", ref.Text)
 	}
 	if k != Ref && targetIn.dynamic[fragment] == target {
-		if first := s.scope.outermost(fragment); first != nil {
+		if first := r.outermost(s.scope, fragment); first != nil {
 			target, targetIn = first.dynamic[fragment], first
 		}
 	}
@@ -93,9 +94,7 @@ func (r *Resolver) inside(in *resource, fragment string) (*jsontree.Value, *reso
 		if v = r.member(v, token); v == nil {
 			return nil, nil
 		}
-		if r.member(v, in.dialect.idKeyword()) != nil {
-			in = r.resourceAt(v, in)
-		}
+		in = r.resourceAt(v, in)
 	}
 	return v, in
 }
@@ -135,7 +134,7 @@ func (r *Resolver) index(doc *document) {
 
 func (r *Resolver) indexSchema(v *jsontree.Value, in *resource) {
 	if in = r.resourceAt(v, in); in.root == v {
-		put(&r.byURI, in.address().String(), in)
+		put(&r.byURI, r.address(in).String(), in)
 	}
 	in.recordAnchors(v)
 	for _, m := range v.Members {

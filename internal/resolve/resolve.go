@@ -8,6 +8,7 @@
 package resolve
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"slices"
@@ -23,12 +24,13 @@ type Resolver struct {
 	given     map[string][]byte // the caller's documents, by URI as given
 	names     map[string]string // normalised URI → key of given
 	documents []*document       // the main one first
-	bytes     int
+	bytes     int               // of the documents
+	work      int               // in bytes of URI built, and scopes searched
 
 	resources map[*jsontree.Value]*resource // embedded ones, by root
 	byURI     map[string]*resource          // of the documents indexed so far
 	wide      map[*jsontree.Value]map[string]*jsontree.Value
-	scopes    map[scope]*scope
+	scopes    map[scope]*scope // the scope after entering a resource from another
 	steps     map[*jsontree.Value]step
 }
 
@@ -78,7 +80,7 @@ var anonymous = &url.URL{Scheme: "schema", Path: "/"}
 func (r *Resolver) Open(text, baseURI string, resources map[string][]byte) Schema {
 	r.given, r.base = resources, anonymous
 	if baseURI != "" {
-		if r.base, _ = join(anonymous, baseURI); r.base == nil {
+		if r.base = r.join(anonymous, baseURI); r.base == nil {
 			panic(&Fault{Reason: "the option BaseURI is not a URI"})
 		}
 	}
@@ -112,7 +114,7 @@ func (r *Resolver) topOf(doc *document, inherited Dialect) *resource {
 
 // supplied returns the document that the caller or the standard has at address, or nil.
 func (r *Resolver) supplied(address string) *document {
-	uri, _ := join(r.base, address)
+	uri := r.join(r.base, address)
 	if uri == nil {
 		return nil
 	}
@@ -136,7 +138,7 @@ func (r *Resolver) givenNames() map[string]string {
 	if r.names == nil {
 		r.names = make(map[string]string, len(r.given))
 		for _, name := range slices.Sorted(maps.Keys(r.given)) {
-			if uri, _ := join(r.base, name); uri != nil {
+			if uri := r.join(r.base, name); uri != nil {
 				r.names[uri.String()] = name
 			}
 		}
@@ -144,28 +146,35 @@ func (r *Resolver) givenNames() map[string]string {
 	return r.names
 }
 
-// join resolves ref against base and splits off the fragment. It returns nil if ref is no URI.
-func join(base *url.URL, ref string) (uri *url.URL, fragment string) {
-	ref, fragment, _ = strings.Cut(ref, "#")
+// spend bounds what deep nesting of identifiers and dynamic scopes can cost.
+func (r *Resolver) spend(work int) {
+	if r.work += work; r.work > limit.Default.SchemaBytes {
+		limit.Exceed("steps to resolve references", limit.Default.SchemaBytes)
+	}
+}
+
+// join resolves ref against base, and drops the fragment. It returns nil if ref is no URI.
+func (r *Resolver) join(base *url.URL, ref string) *url.URL {
+	ref, _, _ = strings.Cut(ref, "#")
+	r.spend(len(base.Host) + len(base.Path) + len(base.Opaque) + len(base.RawQuery) + len(ref))
 	if ref == "" {
-		return base, fragment
+		return base
 	}
 	parsed, err := url.Parse(ref)
 	if err != nil {
-		return nil, fragment
+		return nil
 	}
-	return base.ResolveReference(parsed), fragment
+	return base.ResolveReference(parsed)
 }
 
-func (res *resource) address() *url.URL {
+// address returns the base URI of a resource.
+func (r *Resolver) address(res *resource) *url.URL {
 	if res.uri == nil {
 		outer := res.doc.uri
 		if res.parent != nil {
-			outer = res.parent.address()
+			outer = r.address(res.parent)
 		}
-		if res.uri, _ = join(outer, res.id); res.uri == nil {
-			res.uri = outer
-		}
+		res.uri = cmp.Or(r.join(outer, res.id), outer)
 	}
 	return res.uri
 }
@@ -179,13 +188,13 @@ func (d Dialect) idKeyword() string {
 
 // resourceAt returns the resource of v, a child of something in outer.
 func (r *Resolver) resourceAt(v *jsontree.Value, outer *resource) *resource {
-	id := textOf(v, outer.dialect.idKeyword())
-	if id == "" || id[0] == '#' || v == outer.root || outer.dialect.Draft <= Draft7 && v.Get("$ref") != nil {
+	id := r.member(v, outer.dialect.idKeyword())
+	if id == nil || id.Text == "" || id.Text[0] == '#' || v == outer.root || outer.dialect.Draft <= Draft7 && r.member(v, "$ref") != nil {
 		return outer
 	}
 	res := r.resources[v]
 	if res == nil {
-		res = &resource{root: v, doc: outer.doc, parent: outer, id: id, dialect: r.dialectOf(v, outer.dialect)}
+		res = &resource{root: v, doc: outer.doc, parent: outer, id: id.Text, dialect: r.dialectOf(v, outer.dialect)}
 		put(&r.resources, v, res)
 	}
 	return res
@@ -204,22 +213,27 @@ func (r *Resolver) reach(v *jsontree.Value, in *resource, from *scope) Schema {
 	if in.doc.mayBeDynamic && in.dialect.Draft >= Draft2019 {
 		r.index(in.doc)
 	}
-	for name := range in.dynamic {
-		if from.outermost(name) == nil {
-			key := scope{from, in}
-			if r.scopes[key] == nil {
-				put(&r.scopes, key, &key)
-			}
-			return Schema{v, in, r.scopes[key]}
-		}
+	if len(in.dynamic) == 0 {
+		return Schema{v, in, from}
 	}
-	return Schema{v, in, from}
+	to := r.scopes[scope{from, in}]
+	if to == nil {
+		entered := scope{from, in}
+		to = from
+		for name := range in.dynamic { // all of them, so that the work does not hang on their order
+			if r.outermost(from, name) == nil {
+				to = &entered
+			}
+		}
+		put(&r.scopes, entered, to)
+	}
+	return Schema{v, in, to}
 }
 
 // outermost returns the first resource entered that has the dynamic anchor name.
-func (s *scope) outermost(name string) (found *resource) {
+func (r *Resolver) outermost(s *scope, name string) (found *resource) {
 	for ; s != nil; s = s.outer {
-		if s.last.dynamic[name] != nil {
+		if r.spend(1); s.last.dynamic[name] != nil {
 			found = s.last
 		}
 	}
