@@ -40,6 +40,8 @@ is 0 on success, 1 on a finding, and 2 on bad input or usage.`,
 		newMaskCommand(),
 		newDiffCommand(),
 		newExamplesCommand(),
+		newGenerateCommand(),
+		newSampleCommand(),
 	)
 	return root
 }

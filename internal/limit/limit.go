@@ -46,6 +46,12 @@ type Limits struct {
 	// Candidates bounds the width of a beam search and the n of best-of-n; each
 	// costs a model call a step, and use seldom passes 16.
 	Candidates int
+	// Tools bounds a list of tools; the largest catalogues offer a few thousand.
+	Tools int
+	// EnvelopeBytes bounds the texts of an envelope; those built in have under 1,000.
+	EnvelopeBytes int
+	// EnvelopeStates bounds an envelope's automaton; those built in have under 1,000.
+	EnvelopeStates int
 	// RowLogits bounds a logit row: sixteen times the largest vocabulary in use,
 	// and small enough for the sampler's integer sums to fit 63 bits.
 	RowLogits int
@@ -67,6 +73,9 @@ var Default = Limits{
 	PatternSteps:      8_000_000,
 	PatternCacheBytes: 32 << 20,
 	CompletionBytes:   16 << 20,
+	Tools:             20_000,
+	EnvelopeBytes:     4096,
+	EnvelopeStates:    8192,
 	RowLogits:         1 << 22,
 }
 

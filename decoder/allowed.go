@@ -1,0 +1,129 @@
+// The mask of a step: the grammar's, narrowed by the caller's filter and by the
+// policy's lengths. Nothing here can allow what the grammar does not.
+
+package decoder
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tokenjig/tokenjig/mask"
+	"github.com/tokenjig/tokenjig/tokenizer"
+)
+
+// Mask returns the tokens that may come next, as in Query. The caller must not
+// change it, and it is valid until Accept. Once Done, the error is mask.ErrEnded.
+//
+// The budget narrows it only after Decide has met a choice that does not fit. A
+// partial row may then be too little, and must be fetched again for the new mask.
+func (s *Sequence) Mask() ([]uint32, error) {
+	switch {
+	case s.Done():
+		return nil, mask.ErrEnded
+	case s.current.tight != nil:
+		return s.current.tight, nil
+	case s.current.masked:
+		return s.words, nil
+	}
+	if err := s.fill(s.matcher, s.words); err != nil {
+		return nil, err
+	}
+	if err := s.narrowToForced(); err != nil {
+		return nil, err
+	}
+	s.current.masked = true
+	return s.words, nil
+}
+
+// tighten returns the mask under the budget.
+func (s *Sequence) tighten() ([]uint32, error) {
+	if s.current.tight == nil {
+		tight := make([]uint32, len(s.words))
+		if err := s.fill(s.closer, tight); err != nil {
+			return nil, err
+		}
+		s.current.tight = tight
+	}
+	return s.current.tight, nil
+}
+
+func (s *Sequence) fill(m *mask.Matcher, words []uint32) error {
+	if m == nil {
+		copy(words, s.anyText)
+	} else if err := m.Fill(words); errors.Is(err, mask.ErrEmpty) {
+		return fmt.Errorf("%w: %w", ErrEmptySupport, err)
+	} else if err != nil {
+		return err
+	}
+	if err := s.filter(words); err != nil {
+		return err
+	}
+	if len(s.result.Tokens) < s.req.Policy.MinTokens {
+		s.holdBackEnds(words)
+	}
+	if !allowsAny(words) {
+		return fmt.Errorf("%w: no token is left after the filter", ErrEmptySupport)
+	}
+	return nil
+}
+
+func (s *Sequence) filter(words []uint32) error {
+	if s.req.Filter == nil {
+		return nil
+	}
+	kept := slices.Clone(words)
+	if err := s.req.Filter(slices.Clip(s.result.Tokens), kept); err != nil {
+		return fmt.Errorf("content filter: %w", err)
+	}
+	for i := range words {
+		words[i] &= kept[i]
+	}
+	return nil
+}
+
+// holdBackEnds bans the end tokens, unless they are all that is allowed.
+func (s *Sequence) holdBackEnds(words []uint32) {
+	held := slices.DeleteFunc(slices.Clone(s.ends), func(id int32) bool { return !allows(words, id) })
+	for _, id := range held {
+		forbid(words, id)
+	}
+	if !allowsAny(words) {
+		for _, id := range held {
+			allow(words, id)
+		}
+	}
+}
+
+// narrowToForced leaves only the next forced token, if the policy skips those.
+func (s *Sequence) narrowToForced() (err error) {
+	if !s.skips || s.matcher == nil {
+		return nil
+	}
+	if len(s.ahead) == 0 {
+		if s.ahead, err = s.matcher.ForcedTokens(); err != nil {
+			return err
+		}
+	}
+	if len(s.ahead) == 0 || !allows(s.words, s.ahead[0]) || !s.fits(s.ahead[0]) {
+		s.ahead = nil
+		return nil
+	}
+	clear(s.words)
+	allow(s.words, s.ahead[0])
+	return nil
+}
+
+// textMask allows every token that has bytes, and the end tokens.
+func textMask(t *tokenizer.Tokenizer, ends []int32) []uint32 {
+	words := make([]uint32, (t.Size()+31)/32)
+	for id := range int32(t.Size()) {
+		if len(t.Bytes(id)) > 0 {
+			allow(words, id)
+		}
+	}
+	for _, id := range ends {
+		allow(words, id)
+	}
+	return words
+}

@@ -1,0 +1,296 @@
+// A sequence is the loop without the model: mask, decide, accept.
+//
+// The budget's mask is slow to fill and seldom matters, so a step is decided
+// without it first, and again with it only if the token does not fit. That also
+// tells exactly whether closing was forced.
+
+package decoder
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tokenjig/tokenjig/decoder/sample"
+	"github.com/tokenjig/tokenjig/fsm"
+	"github.com/tokenjig/tokenjig/mask"
+	"github.com/tokenjig/tokenjig/tokenizer"
+)
+
+// Sequence is one output in the making, for callers who drive the model
+// themselves or replay recorded rows. An error leaves it as it was. It is not
+// safe for concurrent use.
+type Sequence struct {
+	*setup
+	// matcher is nil without a grammar. Under BudgetClose, closer follows it with the budget on.
+	matcher, closer *mask.Matcher
+	out             *output
+	result          Result
+	forced          []bool  // of each token of the result
+	ahead           []int32 // forced tokens still to come
+	reasoned        int     // tokens that began inside reasoning
+
+	words   []uint32
+	current current
+}
+
+// setup is what a sequence shares with its clones.
+type setup struct {
+	req       Request // with its policy bound
+	policyID  string
+	vocab     *tokenizer.Tokenizer
+	ends      []int32
+	anyText   []uint32 // the mask without a grammar
+	skips     bool
+	searching bool // for beams, so that every listed candidate must fit the budget
+	started   time.Time
+}
+
+// current is what is known of the step under way.
+type current struct {
+	masked bool
+	// tight is the mask under the budget, once that has refused a choice.
+	tight []uint32
+	// cutsReasoning says that the mask allows only the way out of reasoning.
+	cutsReasoning bool
+
+	decided  bool
+	step     Step
+	decision Decision
+}
+
+// NewSequence starts an output. It uses neither the request's prompt nor
+// Policy.Beams, and leaves Policy.Model as it is.
+func NewSequence(engine *mask.Engine, req Request) (*Sequence, error) {
+	vocab := engine.Tokenizer()
+	p, err := req.boundPolicy(vocab)
+	if err != nil {
+		return nil, err
+	}
+	req.Policy = p
+	s := &Sequence{
+		setup: &setup{
+			req: req, vocab: vocab, ends: slices.Concat(vocab.EOS(), p.StopIDs), started: time.Now(),
+			skips: p.SkipForced && !p.picksTokens(), // a skipped step runs no processor, so it could miss a ban
+		},
+		words: make([]uint32, (vocab.Size()+31)/32),
+	}
+	if s.policyID, err = p.ID(); err != nil {
+		return nil, err
+	}
+	s.result = Result{Policy: p, PolicyID: s.policyID, RequestID: req.ID}
+	if s.out, err = newOutput(req.Grammar, p); err != nil {
+		return nil, err
+	}
+	if req.Grammar == nil {
+		s.anyText = textMask(vocab, s.ends)
+		return s, nil
+	}
+	stopIDs := mask.WithStopIDs(p.StopIDs...)
+	if s.matcher, err = engine.NewMatcher(req.Grammar, stopIDs); err == nil && p.OnBudget == BudgetClose {
+		s.closer, err = engine.NewMatcher(req.Grammar, stopIDs, mask.WithBudget(p.MaxTokens))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Sequence) clone() *Sequence {
+	c := *s
+	if s.matcher != nil {
+		c.matcher = s.matcher.Clone()
+	}
+	if s.closer != nil {
+		c.closer = s.closer.Clone()
+	}
+	c.out, c.words = s.out.clone(), slices.Clone(s.words)
+	c.result.Tokens, c.forced = slices.Clip(s.result.Tokens), slices.Clip(s.forced)
+	return &c
+}
+
+// Done reports whether the output has finished.
+func (s *Sequence) Done() bool { return s.result.Finish != "" }
+
+// Result returns the output so far. Its Finish is empty until Done.
+func (s *Sequence) Result() Result {
+	r := s.result
+	r.Tokens, r.Records = slices.Clip(r.Tokens), slices.Clip(r.Records)
+	s.out.describe(&r)
+	return r
+}
+
+func (s *Sequence) kind() fsm.Kind {
+	if s.matcher == nil {
+		return fsm.KindProse
+	}
+	return s.matcher.State().Kind()
+}
+
+func (s *Sequence) canEnd() bool { return s.matcher == nil || s.matcher.State().CanEnd() }
+
+// Decide is Step.Decide for the next token, which it does not accept. Where the
+// mask allows one token, the row may be empty.
+func (s *Sequence) Decide(row Row, top int) (Decision, error) {
+	return s.decide(row, top, true)
+}
+
+// decide depends only on the row and the tokens so far, not on earlier calls.
+func (s *Sequence) decide(row Row, top int, audit bool) (Decision, error) {
+	if _, err := s.Mask(); err != nil {
+		return Decision{}, err
+	}
+	step := Step{
+		Policy: s.req.Policy, RequestID: s.req.ID, Position: len(s.result.Tokens), Kind: s.kind(),
+		Row: row, Mask: s.words, Vocabulary: s.vocab.Size(),
+		History: slices.Clip(s.result.Tokens), Forced: slices.Clip(s.forced),
+	}
+	d, err := step.decide(s.policyID, top, audit)
+	if err == nil && s.overruns(d) {
+		if step.Mask, err = s.tighten(); err == nil {
+			d, err = step.decide(s.policyID, top, audit)
+		}
+	}
+	if err != nil {
+		return Decision{}, err
+	}
+	s.current.decided, s.current.step, s.current.decision = true, step, d
+	return d, nil
+}
+
+func (s *Sequence) overruns(d Decision) bool {
+	if s.searching {
+		return slices.ContainsFunc(d.Support, func(c sample.Candidate) bool { return !s.fits(c.ID) })
+	}
+	return !s.fits(d.Token)
+}
+
+// fits reports whether the output can still be closed within the budget after token.
+func (s *Sequence) fits(token int32) bool {
+	if s.closer == nil {
+		return true
+	}
+	accepted, err := s.closer.Check([]int32{token})
+	return err == nil && accepted == 1
+}
+
+// Accept appends a token, which need not be the one that Decide chose, and
+// returns the events that it releases. A token outside the mask or the budget is
+// mask.ErrRefused.
+func (s *Sequence) Accept(token int32) ([]Event, error) {
+	if _, err := s.Mask(); err != nil {
+		return nil, err
+	}
+	if !allows(s.words, token) && !allows(s.current.tight, token) || !s.fits(token) {
+		return nil, fmt.Errorf("%w: id %d", mask.ErrRefused, token)
+	}
+	now := s.current
+	chosen := now.decided && now.decision.Token == token
+	if chosen && s.req.OnStep != nil {
+		if err := s.req.OnStep(now.step, now.decision); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.advance(token, now.tight != nil); err != nil {
+		return nil, err
+	}
+	r := &s.result
+	if r.TimeToFirstToken == 0 {
+		r.TimeToFirstToken = time.Since(s.started)
+	}
+	r.ReasoningCut = r.ReasoningCut || now.cutsReasoning
+	if now.decided && now.step.Row.empty() {
+		r.CallsSaved++
+	} else if now.decided {
+		r.ModelCalls++
+	}
+	if chosen {
+		r.LogP += now.decision.LogP
+		if s.req.Audit != nil {
+			r.Records = append(r.Records, s.req.Audit.record(s.policyID, &now.step, now.decision, s.Done()))
+		}
+	}
+	s.current = current{}
+	return s.takeEvents(), nil
+}
+
+// advance moves over an allowed token, and finishes if the output ends there.
+func (s *Sequence) advance(token int32, bent bool) error {
+	var before fsm.State
+	kind, couldEnd := s.kind(), s.canEnd()
+	if s.matcher != nil {
+		before = s.matcher.State()
+		if err := s.matcher.Accept(token); err != nil {
+			return err
+		}
+	}
+	if s.closer != nil {
+		if err := s.closer.Accept(token); err != nil {
+			return errors.Join(err, s.matcher.Rollback(1))
+		}
+	}
+	r, p := &s.result, &s.req.Policy
+	r.ForceClosed = r.ForceClosed || bent
+	if slices.Contains(s.ends, token) {
+		s.finish(FinishEndToken, true)
+		return nil
+	}
+	if len(s.ahead) > 0 {
+		s.ahead = s.ahead[1:]
+	}
+	if kind == fsm.KindReasoning {
+		s.reasoned++
+	}
+	r.Tokens = append(r.Tokens, token)
+	s.forced = append(s.forced, s.matcher != nil && isForced(before, s.matcher.State(), s.vocab.Bytes(token)))
+	s.out.tooEarly = len(r.Tokens) <= p.MinTokens
+	s.out.write(s.vocab.Bytes(token))
+
+	switch {
+	case s.out.stopped():
+		s.finish(FinishStopString, couldEnd || s.canEnd())
+	case s.matcher != nil && s.matcher.State().Done():
+		s.finish(FinishSchemaComplete, true)
+	case len(r.Tokens) == p.MaxTokens:
+		r.ForceClosed = s.closer != nil
+		s.finish(FinishLength, r.ForceClosed)
+	}
+	return nil
+}
+
+// isForced reports whether the model had no real say in a token: it is JSON's
+// own punctuation, or overlaps the only text that could follow.
+func isForced(before, after fsm.State, text []byte) bool {
+	switch kind := before.Kind(); {
+	case kind == fsm.KindProse || kind == fsm.KindReasoning:
+		return false
+	case len(bytes.Trim(text, "{}[]\":, \t\r\n")) == 0 && (kind != fsm.KindString || after.Kind() != kind):
+		return true
+	}
+	only, err := before.Forced()
+	return err == nil && len(only) > 0
+}
+
+func (s *Sequence) finish(reason Finish, complete bool) {
+	s.out.close(!complete || s.result.ForceClosed)
+	r := &s.result
+	r.ForceClosed = r.ForceClosed && complete
+	if r.ForceClosed {
+		reason = FinishLength
+	}
+	if s.out.stopped() && complete { // the text released just now may hold a stop
+		reason = FinishStopString
+	}
+	r.Finish, r.Complete = reason, complete
+}
+
+// takeEvents ends with EventFinish once the output has.
+func (s *Sequence) takeEvents() []Event {
+	events := s.out.take()
+	if s.Done() {
+		events = append(events, Event{Kind: EventFinish, Result: new(s.Result())})
+	}
+	return events
+}
