@@ -42,16 +42,71 @@ func (m *Matcher) spend(p *position, id int32) bool {
 	return ok && len(plan) <= b.left
 }
 
-// narrow removes the tokens after which no plan fits.
+// maxOutlooks bounds the table of a step in which every token leads somewhere else.
+const maxOutlooks = 4096
+
+// narrow removes the tokens after which no plan fits. Most tokens lead to one of
+// a few positions, so each position is planned once.
 func (m *Matcher) narrow(dst bitset.Set) (narrowed bool) {
-	size := len(m.engine.bytes)
-	for id := dst.Next(0, size); id < size; id = dst.Next(id+1, size) {
-		if next := m.position; m.advance(&next, int32(id)) != nil {
+	e, doubtful := m.engine, dst
+	if m.fitsWithinString() {
+		doubtful = slices.Clone(e.closers.all)
+		m.markWords(doubtful)
+	}
+	fits := map[machine.State]bool{}
+	for id := doubtful.Next(0, len(e.bytes)); id < len(e.bytes); id = doubtful.Next(id+1, len(e.bytes)) {
+		if !dst.Has(id) || len(m.budget.plan) > 0 && m.budget.plan[0] == int32(id) {
+			continue
+		}
+		next := m.state
+		next.Feed(e.bytes[id])
+		outlook := next.Outlook()
+		ok, known := fits[outlook]
+		if !known {
+			plan, planned := m.plan(&next)
+			ok = planned && len(plan) < m.budget.left
+			if len(fits) < maxOutlooks {
+				fits[outlook] = ok
+			}
+		}
+		if !ok {
 			dst.Remove(id)
 			narrowed = true
 		}
 	}
 	return narrowed
+}
+
+// BudgetBound reports whether the budget removed tokens from the mask that Fill last gave.
+func (m *Matcher) BudgetBound() bool { return m.narrowed }
+
+// fitsWithinString reports whether a plan surely fits after every token that
+// stays inside the current string and off its listed words. A plan never takes
+// more tokens than bytes, if each byte is a token.
+func (m *Matcher) fitsWithinString() bool {
+	if !m.engine.everyByte || slices.ContainsFunc(m.ends, func(id int32) bool { return len(m.engine.bytes[id]) == 1 }) {
+		return false
+	}
+	bytes, ok := m.state.LongestCompletionWithin(int(m.engine.tokens.nodes[0].height))
+	return ok && bytes < m.budget.left
+}
+
+// markWords adds the tokens that follow the string's listed words.
+func (m *Matcher) markWords(set bitset.Set) {
+	t := m.engine.tokens
+	var mark func(at int32, s machine.State)
+	mark = func(at int32, s machine.State) {
+		along := s.AlongWords()
+		for child, b := range t.children(at, &along) {
+			if next := s; !s.Leaves(b) && next.Step(b) && next.OnWords() {
+				for _, id := range t.here(child) {
+					set.Add(int(id))
+				}
+				mark(child, next)
+			}
+		}
+	}
+	mark(0, m.state)
 }
 
 // plan writes a state's completion in as few tokens as possible.
@@ -89,12 +144,4 @@ func (m *Matcher) plannedText() (text []byte) {
 		text = append(text, m.engine.bytes[id]...)
 	}
 	return text
-}
-
-// BudgetBound reports whether the budget removes tokens from the current mask.
-func (m *Matcher) BudgetBound() bool {
-	free := m.Clone()
-	free.budget = budget{}
-	all, left := bitset.New(len(m.engine.bytes)), bitset.New(len(m.engine.bytes))
-	return m.budget.on && free.Fill(all) == nil && (m.Fill(left) != nil || !slices.Equal(all, left))
 }

@@ -14,6 +14,7 @@ type closers struct {
 	contents *trie
 	tails    *trie // over list
 	texts    [][]byte
+	all      bitset.Set // of the tokens in list
 }
 
 type closer struct {
@@ -22,7 +23,7 @@ type closer struct {
 }
 
 func newClosers(tokens [][]byte) *closers {
-	c := &closers{}
+	c := &closers{all: bitset.New(len(tokens))}
 	index := map[string]int32{}
 	var tails [][]byte
 	for id, text := range tokens {
@@ -35,6 +36,7 @@ func newClosers(tokens [][]byte) *closers {
 			content = int32(len(c.texts))
 			index[string(text[:quote])], c.texts = content, append(c.texts, text[:quote])
 		}
+		c.all.Add(id)
 		c.list, tails = append(c.list, closer{int32(id), content}), append(tails, text[quote+1:])
 	}
 	c.contents, c.tails = newTrie(c.texts, upTo(len(c.texts))), newTrie(tails, upTo(len(tails)))
@@ -109,9 +111,13 @@ func (c *closers) findEndings(at int32, s *machine.State, ends *endings) {
 		ends.count++
 	}
 	for child, b := range c.contents.children(at, &machine.AllBytes) {
-		if next := *s; !s.Leaves(b) && next.Step(b) {
-			c.findEndings(child, &next, ends)
-		}
+		c.findEndingsAfter(child, b, *s, ends)
+	}
+}
+
+func (c *closers) findEndingsAfter(at int32, b byte, s machine.State, ends *endings) {
+	if !s.Leaves(b) && s.Step(b) {
+		c.findEndings(at, &s, ends)
 	}
 }
 
@@ -152,8 +158,12 @@ func (c *closers) judge(at int32, s *machine.State, memo *closerMemo) {
 	}
 	among := s.Next()
 	for child, b := range c.tails.children(at, &among) {
-		if next := *s; next.Step(b) {
-			c.judge(child, &next, memo)
-		}
+		c.judgeAfter(child, b, *s, memo)
+	}
+}
+
+func (c *closers) judgeAfter(at int32, b byte, s machine.State, memo *closerMemo) {
+	if s.Step(b) {
+		c.judge(at, &s, memo)
 	}
 }

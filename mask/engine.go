@@ -21,6 +21,7 @@ type Engine struct {
 	bytes     [][]byte // by id; empty for the ids that are no text
 	tokens    *trie
 	twins     []twin
+	everyByte bool // each byte is a token
 	closers   *closers
 	strings   *strmask.Index
 
@@ -68,6 +69,11 @@ func NewEngine(t *tokenizer.Tokenizer, opts ...EngineOption) *Engine {
 	e.tokens, e.closers, e.strings = newTrie(e.bytes, ids), newClosers(e.bytes), strmask.New(e.bytes, 8*share)
 	e.gaps.budget, e.numbers.budget, e.texts.budget, e.endings.budget = share/2, share, 2*share, share/2
 	e.machines.budget = 4 * share
+	e.everyByte = true
+	for b := range 256 {
+		at := e.tokens.child(0, byte(b))
+		e.everyByte = e.everyByte && at >= 0 && e.tokens.nodes[at].id >= 0
+	}
 	for at, n := range e.tokens.nodes {
 		if n.id >= 0 {
 			for _, id := range e.tokens.here(int32(at))[1:] {

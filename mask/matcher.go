@@ -34,8 +34,9 @@ type Matcher struct {
 	engine *Engine
 	ends   []int32 // the tokens that end the sequence
 	position
-	history history
-	memo    closerMemo
+	history  history
+	memo     closerMemo
+	narrowed bool
 }
 
 // position is all that a token changes.
@@ -114,9 +115,7 @@ func (m *Matcher) fill(dst bitset.Set) (err error) {
 	for _, id := range m.ends {
 		dst.Remove(int(id))
 	}
-	if m.budget.on {
-		m.narrow(dst)
-	}
+	m.narrowed = m.budget.on && m.narrow(dst)
 	if m.state.CanEnd() && len(m.ends) > 0 {
 		for _, id := range m.ends {
 			dst.Add(int(id))

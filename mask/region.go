@@ -70,10 +70,7 @@ func (v *surveyor) explore(at int32, s *machine.State) {
 		v.path = append(v.path, b)
 		switch {
 		case !s.Leaves(b):
-			if next := *s; next.Step(b) {
-				v.include(child)
-				v.explore(child, &next)
-			}
+			v.enter(child, b, *s)
 		case !s.CanLeave():
 		case s.InText(): // the closing quote still belongs to the string
 			v.include(child)
@@ -88,6 +85,13 @@ func (v *surveyor) explore(at int32, s *machine.State) {
 		v.path = v.path[:len(v.path)-1]
 	}
 	v.addExit(at, follow)
+}
+
+func (v *surveyor) enter(child int32, b byte, s machine.State) {
+	if s.Step(b) {
+		v.include(child)
+		v.explore(child, &s)
+	}
 }
 
 func (v *surveyor) include(at int32) {

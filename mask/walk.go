@@ -59,10 +59,7 @@ func (w *walker) visit(at int32, s *machine.State) {
 	if after := s.AfterLeaf(); r.follow.Meets(&after) {
 		for i := range r.exits {
 			if x := &r.exits[i]; x.follow.Meets(&after) {
-				if next := *s; next.Feed(x.path) {
-					among := x.follow.And(after)
-					w.descend(x.node, &next, &among)
-				}
+				w.leave(x, *s, x.follow.And(after))
 			}
 		}
 	}
@@ -73,10 +70,21 @@ func (w *walker) visit(at int32, s *machine.State) {
 
 func (w *walker) descend(at int32, s *machine.State, among *machine.ByteSet) {
 	for child, b := range w.tokens.children(at, among) {
-		if next := *s; next.Step(b) {
-			w.allow(child)
-			w.visit(child, &next)
-		}
+		w.enter(child, b, s)
+	}
+}
+
+// enter is apart from its loop so that the copied state stays on the stack.
+func (w *walker) enter(child int32, b byte, s *machine.State) {
+	if next := *s; next.Step(b) {
+		w.allow(child)
+		w.visit(child, &next)
+	}
+}
+
+func (w *walker) leave(x *exit, s machine.State, among machine.ByteSet) {
+	if s.Feed(x.path) {
+		w.descend(x.node, &s, &among)
 	}
 }
 
@@ -91,21 +99,25 @@ func (w *walker) allow(at int32) {
 func (w *walker) mendWords(at int32, s *machine.State) {
 	along := s.AlongWords()
 	for child, b := range w.tokens.children(at, &along) {
-		next := *s
-		ok, closed := next.Step(b), s.Leaves(b)
-		if !ok || closed {
-			for _, id := range w.tokens.below(child) {
-				w.dst.Remove(int(id))
-			}
+		w.mend(child, b, s)
+	}
+}
+
+func (w *walker) mend(child int32, b byte, s *machine.State) {
+	next := *s
+	ok, closed := next.Step(b), s.Leaves(b)
+	if !ok || closed {
+		for _, id := range w.tokens.below(child) {
+			w.dst.Remove(int(id))
 		}
-		switch {
-		case !ok:
-		case closed || next.Leaf() != machine.TextLeaf:
-			w.allow(child)
-			w.visit(child, &next)
-		case next.OnWords():
-			w.allow(child)
-			w.mendWords(child, &next)
-		}
+	}
+	switch {
+	case !ok:
+	case closed || next.Leaf() != machine.TextLeaf:
+		w.allow(child)
+		w.visit(child, &next)
+	case next.OnWords():
+		w.allow(child)
+		w.mendWords(child, &next)
 	}
 }

@@ -18,11 +18,12 @@ import (
 )
 
 type text struct {
-	base    regex.Cursor // zero if only words are allowed
-	words   []string
-	allowed bitset.Set // by words
-	literal bool       // printable ASCII is written as itself
-	uniform bool       // of keys: all in base have the same consequences
+	base      regex.Cursor // zero if only words are allowed
+	words     []string
+	allowed   bitset.Set // by words
+	literal   bool       // printable ASCII is written as itself
+	patterned bool       // base depends on more than length
+	uniform   bool       // of keys: all in base have the same consequences
 }
 
 func (t *text) open() bool { return t.base.State != nil }
@@ -66,7 +67,7 @@ func (m *Machine) finishText(t *text, base *regex.Set) *text {
 	t.literal = t.literal && !m.reader
 	if base != regex.None() {
 		if start, ok := base.Start(); ok {
-			t.base = start
+			t.base, t.patterned = start, base.HasPattern()
 		}
 	}
 	var s State

@@ -112,6 +112,18 @@ func (f *Frame) Same(next *Frame) bool {
 	return f.kind == jsontree.Array && f.size == next.size && f.owed == next.owed && f.items == next.items
 }
 
+// IndifferentToKey reports whether the shortest way to finish the object is the
+// same after any new key of one class.
+func (f *Frame) IndifferentToKey() bool { return f.endsUnaided(f.size + 1) }
+
+// endsUnaided reports whether, at this size, the container needs nothing but its
+// required keys. Other members would have to differ from those so far.
+func (f *Frame) endsUnaided(size int) bool {
+	return !slices.ContainsFunc(f.owed.conjuncts(), func(c Formula) bool {
+		return c.negated || c.op == opContains || c.op == opObject && c.object.min > size || c.op == opArray && c.array.min > size
+	})
+}
+
 // CanClose reports whether the container may end here.
 func (s *Solver) CanClose(f *Frame) bool {
 	return s.evaluate(f.owed, func(atom *term) bool {

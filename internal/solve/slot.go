@@ -77,6 +77,12 @@ func (s *Solver) Next(slot *Slot, v *jsontree.Value) *Frame {
 	return &next
 }
 
+// Indifferent reports whether the shortest way to finish the container is the
+// same whichever value fills the slot.
+func (slot *Slot) Indifferent() bool {
+	return !slot.Decides && slot.after.endsUnaided(slot.after.size)
+}
+
 // Outcome identifies what a slot that only decides leads to.
 type Outcome digest
 
