@@ -56,8 +56,8 @@ type vocabulary struct {
 	// longerCount[k] is the size of longer[k].
 	longerCount []int
 
-	uses        [symbolCount]int // how many tokens hold each symbol
-	longestWith [symbolCount]int // the longest of them
+	uses        [symbolCount]int // how many tokens fall to the walk if a symbol is not safe
+	longestWith [symbolCount]int // the longest token that holds it
 }
 
 // reading is what a token holds when it is fed between characters.
@@ -184,7 +184,7 @@ func (v *vocabulary) newClass(set, every symbols) *class {
 	return c
 }
 
-// weight estimates how many tokens hold one of the symbols.
+// weight estimates the tokens that fall to the walk if the symbols are not safe.
 func (v *vocabulary) weight(set symbols) (tokens int) {
 	for s := range set.all() {
 		tokens += v.uses[s]

@@ -55,6 +55,11 @@ func New(tokens [][]byte, cacheBytes int) *Index {
 	x := &Index{alphabet: sharedAlphabet(), words: (len(tokens) + 31) / 32}
 	x.vocabulary = newVocabulary(tokens, x.words, x.alphabet)
 	x.trie = newTrie(tokens, x.vocabulary.inside, x.alphabet)
+	for symbol, masks := range x.trie.initials {
+		if masks != nil { // the walk takes these tokens at once
+			x.vocabulary.uses[symbol] -= max(countBits(masks.once)-listLimit(x.words), 0)
+		}
+	}
 	if len(x.vocabulary.lengths) > 0 {
 		x.longest = int(x.vocabulary.lengths[0])
 	}
@@ -64,7 +69,7 @@ func New(tokens [][]byte, cacheBytes int) *Index {
 	x.cache.budget, x.cache.seed = cacheBytes, maphash.MakeSeed()
 	x.cache.startAfresh()
 	x.walkers.New = func() any {
-		return &walker{trie: &x.trie, surveyor: surveyor{
+		return &walker{trie: &x.trie, cache: &x.cache, surveyor: surveyor{
 			alphabet:   x.alphabet,
 			vocabulary: &x.vocabulary,
 			zones:      map[regex.Cursor]zone{},
@@ -101,37 +106,26 @@ func (x *Index) compute(dst []uint32, at regex.Cursor, literal bool, g *generati
 	w, _ := x.walkers.Get().(*walker)
 	defer func() {
 		w.tidy()
-		w.mask, w.added = nil, w.added[:0]
+		w.generation, w.mask = nil, nil
 		x.walkers.Put(w)
 	}()
+	w.generation, w.mask, w.added, w.crowded, w.steps = g, dst, w.added[:0], false, 0
 
 	var in region
 	if z := w.zoneAt(at); z.limit > 0 {
 		in = region{zone: z, inMask: true}
-		c := x.classOf(z.safe, g)
-		made.base = c.mask
-		if z.limit < c.longest && z.limit != unbounded {
-			made.cut = &x.vocabulary.longer[z.limit]
-		}
+		made = w.tokensWithin(z.safe, z.limit)
 	}
 	made.write(dst)
-	w.mask = dst
 	w.descend(0, at, jsonstr.Decoder{}, 0, &in)
 	if !literal {
 		w.addLenient(at)
 	}
 
-	if len(w.added) > listLimit(x.words) {
+	if w.crowded {
 		made = recipe{base: slices.Clone(dst)}
 		return made, 4 * cap(made.base)
 	}
 	made.extra = append(made.extra, w.added...)
 	return made, 4 * cap(made.extra)
-}
-
-func (x *Index) classOf(set symbols, g *generation) *class {
-	if c := x.cache.class(g, set); c != nil {
-		return c
-	}
-	return x.cache.putClass(g, set, x.vocabulary.newClass(set, x.alphabet.every))
 }

@@ -69,6 +69,19 @@ func andNot(dst, a, b []uint32) {
 	}
 }
 
+// orBoth adds to dst the tokens that are in both a and b.
+func orBoth(dst, a, b []uint32) {
+	out, x, y := asBlocks(dst), asBlocks(a[:len(dst)]), asBlocks(b[:len(dst)])
+	for i := range out {
+		o, p, q := &out[i], &x[i], &y[i]
+		o[0], o[1], o[2], o[3] = o[0]|p[0]&q[0], o[1]|p[1]&q[1], o[2]|p[2]&q[2], o[3]|p[3]&q[3]
+		o[4], o[5], o[6], o[7] = o[4]|p[4]&q[4], o[5]|p[5]&q[5], o[6]|p[6]&q[6], o[7]|p[7]&q[7]
+	}
+	for i := len(out) * wordsPerBlock; i < len(dst); i++ {
+		dst[i] |= a[i] & b[i]
+	}
+}
+
 const wordsPerBlock = 16
 
 func asBlocks(mask []uint32) [][8]uint64 {

@@ -5,7 +5,12 @@ package strmask
 // subtree unseen. Siblings are adjacent, because most of a walk goes to looking
 // at a node and passing it over.
 
-import "github.com/tokenjig/tokenjig/internal/jsonstr"
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"github.com/tokenjig/tokenjig/internal/jsonstr"
+)
 
 type node struct {
 	symbols     symbols // of the character that this byte belongs to, and all that follow
@@ -21,6 +26,14 @@ const unbounded = 1<<16 - 1 // no less than any node's longest
 type trie struct {
 	nodes []node  // breadth first: the root, then its children... and an end marker
 	ids   []int32 // in byte order
+	// initials holds the ASCII characters that begin too many tokens to list.
+	initials [utf8.RuneSelf]*initial
+}
+
+// initial is the tokens that begin with one character, as masks.
+type initial struct {
+	all  []uint32
+	once []uint32 // those that hold it nowhere else
 }
 
 // ownTokens returns the ids that end at node i.
@@ -76,5 +89,43 @@ func newTrie(tokens [][]byte, mask []uint32, a *alphabet) trie {
 			parent.longest = max(parent.longest, child.longest)
 		}
 	}
-	return trie{nodes, ids}
+	t := trie{nodes: nodes, ids: ids}
+	t.findInitials(tokens, len(mask))
+	return t
+}
+
+func (t *trie) findInitials(tokens [][]byte, words int) {
+	for _, n := range t.nodes[t.nodes[0].children:t.nodes[1].children] {
+		if n.label > '~' || n.label == '\\' || int(n.last-n.first) <= 2*listLimit(words) {
+			continue
+		}
+		masks := &initial{make([]uint32, words), make([]uint32, words)}
+		for _, id := range t.ids[n.first:n.last] {
+			setBit(masks.all, id)
+		}
+		t.initials[n.label] = masks
+	}
+	for id, token := range tokens {
+		if len(token) == 0 || token[0] >= utf8.RuneSelf {
+			continue
+		}
+		if masks := t.initials[token[0]]; masks != nil && hasBit(masks.all, int32(id)) && !holdsAgain(token) {
+			setBit(masks.once, int32(id))
+		}
+	}
+}
+
+// holdsAgain reports whether a token's first character, which is one byte, comes a second time.
+func holdsAgain(token []byte) bool {
+	if bytes.IndexByte(token[1:], token[0]) < 0 {
+		return false
+	}
+	var d jsonstr.Decoder // the byte may be part of an escape
+	for _, b := range token[1:] {
+		var r rune
+		if d, r, _ = d.Step(b, true); r == rune(token[0]) {
+			return true
+		}
+	}
+	return false
 }

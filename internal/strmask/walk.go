@@ -5,6 +5,7 @@ package strmask
 // large subtree without one.
 
 import (
+	"slices"
 	"unicode/utf8"
 
 	"github.com/tokenjig/tokenjig/internal/jsonstr"
@@ -17,10 +18,15 @@ const largeSubtree = 96
 // walker holds the scratch memory for computing one mask.
 type walker struct {
 	surveyor
-	trie *trie
+	trie  *trie
+	cache *cache
 
-	mask  []uint32
-	added []int32 // the ids that were set in mask, until there are too many to list
+	generation *generation
+	mask       []uint32
+	added      []int32 // the ids that were set in mask, unless it is crowded
+	crowded    bool    // too many were set to list
+	spare      []uint32
+	steps      int // nodes that needed the automaton
 }
 
 // region is a zone that holds below some node, with its limit counted from the
@@ -40,8 +46,8 @@ func (in *region) reaches(chars int) bool {
 
 // add allows tokens.
 func (w *walker) add(ids []int32) {
-	if len(w.added) <= listLimit(len(w.mask)) {
-		w.added = append(w.added, ids[:min(len(ids), listLimit(len(w.mask))+1)]...)
+	if w.crowded = w.crowded || len(w.added)+len(ids) > listLimit(len(w.mask)); !w.crowded {
+		w.added = append(w.added, ids...)
 	}
 	mask := w.mask
 	for _, id := range ids {
@@ -65,6 +71,7 @@ func (w *walker) descend(parent int32, at regex.Cursor, d jsonstr.Decoder, chars
 			continue
 		}
 
+		w.steps++
 		r := rune(n.label)
 		if d != (jsonstr.Decoder{}) || r >= utf8.RuneSelf || r == '\\' {
 			if asciiOnly && r >= utf8.RuneSelf {
@@ -106,7 +113,48 @@ func (w *walker) descendInNewZone(parent int32, at regex.Cursor, chars int) {
 	if in.limit != unbounded {
 		in.limit = min(in.limit+chars, unbounded-1)
 	}
+	if label := w.trie.nodes[parent].label; chars == 1 && label < utf8.RuneSelf && !in.safe.empty() {
+		w.addInitial(parent, &in)
+	}
 	w.descend(parent, at, jsonstr.Decoder{}, chars, &in)
+}
+
+// addInitial allows, by passes over masks, the tokens that go on from a common
+// first character within a region. Half of a vocabulary may begin with a space.
+func (w *walker) addInitial(first int32, in *region) {
+	label := w.trie.nodes[first].label
+	masks := w.trie.initials[label]
+	if masks == nil || first >= w.trie.nodes[1].children {
+		return
+	}
+	own, begin := oneSymbol(label), masks.once
+	if own.within(in.safe) {
+		begin = masks.all
+	}
+	if in.limit > maxHorizon && in.limit != unbounded {
+		in.limit, in.beyond = maxHorizon, in.safe
+	}
+	within := w.tokensWithin(in.safe.or(own), in.limit)
+	mask := within.base
+	if within.cut != nil {
+		w.spare = slices.Grow(w.spare[:0], len(mask))[:len(mask)]
+		mask = w.spare
+		within.write(mask)
+	}
+	orBoth(w.mask, mask, begin)
+	w.crowded, in.inMask = true, true
+}
+
+// tokensWithin returns the recipe for the tokens of up to limit characters from a set of symbols.
+func (w *walker) tokensWithin(set symbols, limit int) recipe {
+	c := w.cache.class(w.generation, set)
+	if c == nil {
+		c = w.cache.putClass(w.generation, set, w.vocabulary.newClass(set, w.alphabet.every))
+	}
+	if limit < c.longest && limit != unbounded {
+		return recipe{base: c.mask, cut: &w.vocabulary.longer[limit]}
+	}
+	return recipe{base: c.mask}
 }
 
 // addOwn allows the tokens that end at a node.

@@ -136,8 +136,10 @@ func (s *surveyor) zoneAt(at regex.Cursor) zone {
 
 // level is what the cursors at one depth of a search do with the safe symbols.
 type level struct {
-	accepted, refused symbols // by one cursor or another
-	culprits          symbols // what led to the cursors that refuse
+	accepted symbols // by one cursor or another
+	// trouble has, for each cursor that refuses some, either those or the
+	// symbols that led to it, whichever fewer tokens hold.
+	trouble symbols
 }
 
 // search follows the safe symbols breadth first until one is refused. It then
@@ -158,18 +160,15 @@ func (s *surveyor) search(start visit, safe symbols, mayDrop bool) (z zone, drop
 		// A cursor that came round again is at this depth too, though not in the queue.
 		complete := !s.looped
 		l := s.advance(visits, &z)
-		if l.refused.empty() {
+		if l.trouble.empty() {
 			continue
 		}
 		if complete {
 			z.beyond = l.accepted
 		}
 		v := s.vocabulary
-		if drop = l.refused; v.weight(l.culprits) < v.weight(drop) {
-			drop = l.culprits
-		}
-		if mayDrop && (z.limit == 0 || v.weight(drop) < min(v.longerCount[z.limit], v.weight(z.beyond))) {
-			return zone{}, drop
+		if mayDrop && (z.limit == 0 || v.weight(l.trouble) < min(v.longerCount[z.limit], v.weight(z.beyond))) {
+			return zone{}, l.trouble
 		}
 		break
 	}
@@ -198,8 +197,11 @@ func (s *surveyor) advance(visits []visit, z *zone) (l level) {
 				s.arrive(visit{next, target, entry}, z.limit+1)
 			}
 		}
-		if lost.meets(z.safe) {
-			l.refused, l.culprits = l.refused.or(lost.and(z.safe)), l.culprits.or(v.entry)
+		if lost = lost.and(z.safe); !lost.empty() {
+			if s.vocabulary.weight(v.entry) < s.vocabulary.weight(lost) {
+				lost = v.entry
+			}
+			l.trouble = l.trouble.or(lost)
 		}
 	}
 	return l
