@@ -14,7 +14,7 @@ import (
 	"github.com/tokenjig/tokenjig/internal/limit"
 )
 
-// All, as Step.Top, asks for the whole support.
+// All is the Step.Top that asks for the whole support.
 const All = math.MaxInt
 
 // Step is everything that decides one token. Sample changes none of it.

@@ -79,11 +79,15 @@ func cleanGo(row []float32) bool {
 func surveyGo(row []float32, mask []uint32) (top float32, clean bool) {
 	top = NegInf
 	for i, logit := range row {
-		if logit > top && Allows(mask, i) {
+		switch {
+		case logit <= top:
+		case !(logit <= math.MaxFloat32):
+			return top, false
+		case Allows(mask, i):
 			top = logit
 		}
 	}
-	return top, cleanGo(row)
+	return top, true
 }
 
 func admitGo(dst, row []float32, mask []uint32) {
@@ -116,16 +120,10 @@ func weighGo(dst, scores []float32, top, scale float32) (total int64) {
 // betweenGo appends to dst[:n], looking at keys from the given position on.
 func betweenGo(dst []int32, n int, keys []float32, from int, lo, hi float32) int {
 	for i := from; i < len(keys); i++ {
-		dst[n] = int32(i)
-		n += one(keys[i] >= lo) & one(keys[i] <= hi)
+		if keys[i] >= lo && keys[i] <= hi {
+			dst[n] = int32(i)
+			n++
+		}
 	}
 	return n
-}
-
-// one compiles to a flag read, where a branch would often be mispredicted.
-func one(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }
