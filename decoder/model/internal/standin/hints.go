@@ -116,6 +116,22 @@ func schemasAt(p *position, hints []hint) []*jsontree.Value {
 	return schemas
 }
 
+// formatExamples are for the formats whose first characters could begin any word.
+var formatExamples = map[string]string{
+	"uri": "https://example.com/docs", "iri": "https://example.com/docs", "hostname": "example.com", "email": "help@example.org",
+}
+
+// formatExample returns a whole value for the open string, if its format has one.
+func formatExample(p *position, hints []hint) string {
+	inner := position{text: p.text, open: append(slices.Clip(p.open), container{start: p.start})}
+	for _, s := range schemasAt(&inner, hints) {
+		if format := s.Get("format"); format != nil && formatExamples[format.Text] != "" {
+			return formatExamples[format.Text] + `"`
+		}
+	}
+	return ""
+}
+
 // missingKeys lists the required keys that the innermost object lacks, or its
 // first declared key if it is empty and requires none. closed tells that the
 // mask allows declared keys only.

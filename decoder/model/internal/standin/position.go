@@ -3,13 +3,17 @@ package standin
 // A position follows JSON text loosely: far enough to tell keys from values and
 // to know which keys an object has. The mask, not this, keeps the text valid.
 
-import "bytes"
+import (
+	"bytes"
+	"strings"
+)
 
 // A place is a kind of position. The n-gram keeps its counts apart by place.
 type place byte
 
 const (
-	inProse place = iota
+	atStart place = iota
+	inProse
 	beforeKey
 	inKey
 	afterKey
@@ -68,12 +72,15 @@ func (p *position) bare(b byte) {
 		p.open, p.place = append(p.open, container{start: len(p.text) - 1}), beforeKey
 	case b == '"' && p.place == beforeKey:
 		p.place, p.start = inKey, len(p.text)
-	case p.place == inProse && len(p.text) > 1 || b <= ' ':
+	case p.place == inProse || b <= ' ':
 	case b == '[':
 		p.open, p.place = append(p.open, container{isArray: true}), beforeValue
 	case b == '"':
 		p.place, p.start = inString, len(p.text)
+	case len(p.open) == 0 && p.place != inScalar && strings.IndexByte("-0123456789tfn", b) < 0:
+		p.place = inProse
 	case len(p.open) == 0:
+		p.place = inScalar
 	case b == '}' || b == ']':
 		p.open = p.open[:len(p.open)-1]
 		p.endValue()

@@ -1,7 +1,7 @@
 // Package standin is the embedded model: a token n-gram over a few example
-// documents, with three rules that keep it brief under a schema that it has
-// never seen. It writes the keys that are missing, closes a container when it
-// may, and ends a value that grows long.
+// documents, with a few rules that keep it brief under a schema that it has
+// never seen. It writes the keys that are missing and the formats that are asked
+// for, closes a container when it may, and ends a value that grows long.
 package standin
 
 import (
@@ -109,10 +109,20 @@ func (m *Model) Logits(ctx context.Context, q decoder.Query) (decoder.Row, error
 	if bytes.HasSuffix(prompt, []byte(callCue)) {
 		s.urge(callOpener, p.text, sure)
 	}
-	if len(p.open) > 0 && p.place != inString {
-		s.steer(missingKeys(&p, append(toolHints(prompt), hint{schema: m.schema})))
+	switch hints := append(toolHints(prompt), hint{schema: m.schema}); {
+	case p.place == inString:
+		s.urge(formatExample(&p, hints), p.partial(), sure)
+	case len(p.open) > 0:
+		s.steer(missingKeys(&p, hints))
+	case p.place == inScalar:
+		for _, id := range m.tokenizer.EOS() {
+			s.weights[id] += backoff
+		}
 	}
 	if (p.place == inString || p.place == inKey) && len(p.partial()) > longValue {
+		if len(p.partial()) > 2*longValue && len(p.partial())%2 == 0 {
+			clear(s.weights) // perhaps a pattern waits for a character that no example has
+		}
 		s.urge(`"`, nil, 1)
 	}
 
@@ -153,6 +163,9 @@ func (s step) take(text string) float64 {
 }
 
 func (s step) steer(missing []string, closed bool) {
+	if last := s.text[len(s.text)-1]; s.place != inKey && last != ',' && last != ':' {
+		s.take(" ")
+	}
 	switch s.place {
 	case inKey:
 		weight := float64(sure)
