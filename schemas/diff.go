@@ -32,24 +32,33 @@ type Comparison struct {
 	OnlyOld, OnlyNew *Witness
 	// Undecided says why the relation is Unknown.
 	Undecided error
+	// Tools holds the comparison of each tool, by name, if the revisions are tool lists.
+	Tools []ToolComparison
 }
 
 // Witness is a small document that one revision allows and the other rejects.
 type Witness struct {
-	// JSON is the document.
+	// JSON is the document. For a tool it is a call: {"name": …, "arguments": …}.
 	JSON string
 	// Pointer leads to the part of the document that is rejected.
 	Pointer string
 	// Keyword rejects it, and SchemaPointer leads there in the other revision.
-	// Both are empty if that revision allows nothing at all.
+	// Both are empty if that revision allows nothing at all, or lacks the tool.
 	Keyword, SchemaPointer string
 }
 
 // Diff compares the values that two revisions of a schema allow. Spelling, such
 // as whitespace and key order, does not count. A nil Grammar stands for a schema
 // that allows nothing, for which grammar.Compile returns ErrUnsatisfiable.
+//
+// Grammars from grammar.CompileTools are compared by the calls that they allow,
+// whatever their envelopes. There a nil Grammar stands for no tools.
 func Diff(before, after *grammar.Grammar) Comparison {
-	return relate(beyond(before, after), beyond(after, before))
+	old, revised := graphOf(before), graphOf(after)
+	if old.Turn != nil || revised.Turn != nil {
+		return diffTools(old, revised)
+	}
+	return relate(beyond(old, revised), beyond(revised, old))
 }
 
 // excess is what one revision allows beyond another. Its zero value is "nothing".
@@ -80,15 +89,16 @@ func relate(lost, gained excess) Comparison {
 	return c
 }
 
+var nothing = &graph.Graph{Root: graph.False}
+
 func graphOf(g *grammar.Grammar) *graph.Graph {
 	if g == nil {
-		return &graph.Graph{Root: graph.False}
+		return nothing
 	}
 	return graph.Of(g)
 }
 
-func beyond(allowing, rejecting *grammar.Grammar) excess {
-	in, out := graphOf(allowing), graphOf(rejecting)
+func beyond(in, out *graph.Graph) excess {
 	if in.ID == out.ID {
 		return excess{}
 	}

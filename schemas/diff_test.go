@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tokenjig/tokenjig/grammar"
-	"github.com/tokenjig/tokenjig/internal/format"
 	"github.com/tokenjig/tokenjig/internal/limit"
 	"github.com/tokenjig/tokenjig/internal/schematest"
 )
@@ -84,7 +83,7 @@ func TestSubsetFormats(t *testing.T) {
 		before, after string
 		want          Relation
 	}{
-		{`{"format":"hostname"}`, `{"format":"hostname","maxLength":253}`, Equivalent},
+		{`{"format":"hostname"}`, `{"format":"hostname","minLength":1}`, Equivalent},
 		{`{"format":"hostname"}`, `{"format":"hostname","maxLength":20}`, Narrower},
 		{`{"format":"hostname"}`, `{"format":"idn-email"}`, Incomparable},
 		{`{"format":"regex","type":"string"}`, `{"format":"regex"}`, Wider},
@@ -104,11 +103,27 @@ func TestSubsetFormats(t *testing.T) {
 	}
 }
 
-func TestEverySubsetFormatHasASuperset(t *testing.T) {
-	for _, name := range format.Names() {
-		_, subset, _ := format.Lookup(name)
-		assert.Equal(t, subset, mayBeValid[name] != "", name)
+func TestTools(t *testing.T) {
+	compile := func(list string) *grammar.Grammar {
+		tools, err := grammar.ParseTools([]byte(list))
+		require.NoError(t, err)
+		g, err := grammar.CompileTools(tools, grammar.ToolOptions{Envelope: grammar.Envelope{Forms: []grammar.CallForm{{CallOpen: "<call>", Separator: " ", CallClose: "</call>"}}}})
+		require.NoError(t, err)
+		return g
 	}
+	before := compile(`[{"name":"ping"},{"name":"find","parameters":{"properties":{"n":{"enum":[1,2]}},"required":["n"]}}]`)
+	after := compile(`[{"name":"ping","input_schema":{}},{"name":"add"},
+		{"name":"find","parameters":{"type":"object","properties":{"n":{"const":1}},"required":["n"]}}]`)
+	added := &Witness{JSON: `{"name":"add","arguments":{}}`, Pointer: "/name"}
+	lost := &Witness{`{"name":"find","arguments":{"n":2}}`, "/arguments/n", "const", "/properties/n/const"}
+	assert.Equal(t, Comparison{Relation: Incomparable, OnlyOld: lost, OnlyNew: added, Tools: []ToolComparison{
+		{"add", Comparison{Relation: Wider, Compatible: true, OnlyNew: added}},
+		{"find", Comparison{Relation: Narrower, OnlyOld: lost}},
+		{"ping", Comparison{Relation: Equivalent, Compatible: true}},
+	}}, Diff(before, after))
+
+	assert.Equal(t, Narrower, Diff(before, nil).Relation)
+	assert.ErrorIs(t, Diff(before, revision(t, "true")).Undecided, grammar.ErrUnsupported)
 }
 
 func TestUnknownAtALimit(t *testing.T) {

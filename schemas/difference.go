@@ -21,14 +21,6 @@ import (
 	"github.com/tokenjig/tokenjig/internal/solve"
 )
 
-// mayBeValid matches, for each subset format, every valid string that the subset lacks.
-var mayBeValid = map[string]string{
-	"hostname":     `^(?=.*[Xx][Nn]--)[-.0-9A-Za-z]{1,253}$`,
-	"idn-hostname": `--|[^\x00-\x7F]`,
-	"idn-email":    `@[^]*(?:--|[^\x00-\x7F])`,
-	"regex":        `^(?![)*+?])`,
-}
-
 type bracket struct {
 	format           string
 	subset, superset *regex.Set
@@ -36,13 +28,8 @@ type bracket struct {
 
 var brackets = sync.OnceValue(func() (all []bracket) {
 	for _, name := range format.Names() {
-		if pattern, ok := mayBeValid[name]; ok {
-			subset, _, _ := format.Lookup(name)
-			rest, err := regex.Parse(pattern)
-			if err != nil {
-				panic(err) // the patterns are constants
-			}
-			all = append(all, bracket{name, subset, regex.Or(subset, rest)})
+		if set, subset, _ := format.Lookup(name); subset {
+			all = append(all, bracket{name, set, format.Superset(name)})
 		}
 	}
 	return all

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tokenjig/tokenjig/grammar"
+	"github.com/tokenjig/tokenjig/internal/userfile"
 	"github.com/tokenjig/tokenjig/schemas"
 )
 
@@ -46,16 +47,32 @@ that rejects it. The exit status is 1 unless every old value is still valid.`,
 	return cmd
 }
 
+// anyEnvelope lets tools compile. It has no bearing on how they compare.
+var anyEnvelope = grammar.Envelope{Forms: []grammar.CallForm{{CallOpen: "<call>", Separator: " ", CallClose: "</call>"}}}
+
 func diffFiles(cmd *cobra.Command, opts *optionFlags, oldSource, newSource string) (*diffReport, error) {
 	if oldSource == "-" && newSource == "-" {
 		return nil, errors.New("only one of OLD and NEW can be standard input")
 	}
-	var revisions [2]*grammar.Grammar
+	var files [2]schemaFile
+	areTools := true
 	for i, source := range []string{oldSource, newSource} {
 		var err error
-		if revisions[i], err = opts.compile(cmd, source); errors.Is(err, grammar.ErrUnsatisfiable) {
+		if files[i], err = readSchema(cmd, source); err != nil {
+			return nil, err
+		}
+		areTools = areTools && files[i].fragment == "" && userfile.HoldsTools(files[i].text)
+	}
+	var revisions [2]*grammar.Grammar
+	for i, file := range files {
+		var err error
+		if areTools {
+			revisions[i], err = opts.compileTools(cmd, file, grammar.ToolOptions{Envelope: anyEnvelope})
+		} else if revisions[i], err = opts.compileFile(cmd, file); errors.Is(err, grammar.ErrUnsatisfiable) {
 			warnf(cmd, "%v", err)
-		} else if err != nil {
+			continue
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -63,6 +80,7 @@ func diffFiles(cmd *cobra.Command, opts *optionFlags, oldSource, newSource strin
 }
 
 type diffReport struct {
+	Name       string           `json:"name,omitempty"` // of a tool
 	Relation   schemas.Relation `json:"relation"`
 	Compatible bool             `json:"compatible"`
 	OnlyOld    string           `json:"only_old,omitempty"`
@@ -70,6 +88,7 @@ type diffReport struct {
 	OnlyNew    string           `json:"only_new,omitempty"`
 	OldRejects *rejection       `json:"only_new_rejected_by,omitempty"`
 	Undecided  string           `json:"undecided,omitempty"`
+	Tools      []*diffReport    `json:"tools,omitempty"`
 }
 
 type rejection struct {
@@ -89,11 +108,31 @@ func newDiffReport(c schemas.Comparison) *diffReport {
 	if c.Undecided != nil {
 		r.Undecided = c.Undecided.Error()
 	}
+	for _, tool := range c.Tools {
+		report := newDiffReport(tool.Comparison)
+		report.Name = tool.Name
+		r.Tools = append(r.Tools, report)
+	}
 	return r
 }
 
 func (r *diffReport) text() string {
-	lines := []string{string(r.Relation)}
+	var out strings.Builder
+	fmt.Fprintln(&out, r.Relation)
+	if r.Tools == nil {
+		r.writeFindings(&out, "")
+	}
+	for _, tool := range r.Tools {
+		if tool.Relation != schemas.Equivalent {
+			fmt.Fprintf(&out, "%s: %s\n", tool.Name, tool.Relation)
+			tool.writeFindings(&out, "  ")
+		}
+	}
+	return out.String()
+}
+
+func (r *diffReport) writeFindings(out *strings.Builder, indent string) {
+	var lines []string
 	if r.OnlyOld != "" {
 		lines = append(lines, "only old: "+r.OnlyOld, r.NewRejects.text("new"))
 	}
@@ -103,10 +142,9 @@ func (r *diffReport) text() string {
 	if r.Undecided != "" {
 		lines = append(lines, "undecided: "+r.Undecided)
 	}
-	for i, line := range lines {
-		lines[i] = safeLine(line)
+	for _, line := range lines {
+		fmt.Fprintln(out, indent+safeLine(line))
 	}
-	return strings.Join(lines, "\n") + "\n"
 }
 
 func (r *rejection) text(side string) string {

@@ -39,3 +39,32 @@ only new: {"n":2}
 		assert.Equal(t, exitBadInput, execute(t, "true", args...).code, args)
 	}
 }
+
+func TestDiffTools(t *testing.T) {
+	inFolder(t, map[string]string{
+		"old.json": `{"model":"m","tools":[{"type":"function","function":{"name":"ping"}},{"name":"drop"},
+			{"name":"find","parameters":{"properties":{"n":{"const":1}}}}]}`,
+		"new.yaml":   "- name: ping\n- name: find\n  input_schema: {$ref: find.json}",
+		"find.json":  `{"properties":{"n":{"enum":[1,2]}}}`,
+		"empty.json": `{"tools":[]}`,
+		"a.json":     `{"name":"a","parameters":{}}`,
+		"b.json":     `{"name":"b","parameters":{}}`,
+		"twice.json": `[{"name":"a"},{"name":"a"}]`,
+	})
+	assert.Equal(t, outcome{code: exitFinding, stdout: `incomparable
+drop: narrower
+  only old: {"name":"drop","arguments":{}}
+    new rejects /name
+find: wider
+  only new: {"name":"find","arguments":{"n":2}}
+    old rejects /arguments/n by "const" at /properties/n/const
+`}, execute(t, "", "diff", "old.json", "new.yaml"))
+
+	const added = `"relation":"wider","compatible":true,"only_new":"{\"name\":\"a\",\"arguments\":{}}",
+		"only_new_rejected_by":{"keyword":"","schema_pointer":"","pointer":"/name"}`
+	assert.JSONEq(t, `{`+added+`,"tools":[{"name":"a",`+added+`}]}`, execute(t, "", "diff", "empty.json", "a.json", "--json").stdout)
+
+	assert.Equal(t, exitFinding, execute(t, "", "diff", "a.json", "b.json").code, "a renamed tool")
+	assert.Equal(t, exitBadInput, execute(t, "", "diff", "a.json", "twice.json").code)
+	assert.Equal(t, exitBadInput, execute(t, "", "diff", "old.json", "weather").code)
+}

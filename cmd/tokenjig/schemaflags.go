@@ -60,18 +60,26 @@ func (f *optionFlags) compile(cmd *cobra.Command, source string) (*grammar.Gramm
 	return f.compileFile(cmd, file)
 }
 
-// compileFile loads the files that a schema refers to as the compiler asks for them.
 func (f *optionFlags) compileFile(cmd *cobra.Command, file schemaFile) (*grammar.Grammar, error) {
 	schema, err := userfile.NewSchema(file.name, file.fragment, file.text)
 	if err != nil {
 		return nil, err
 	}
+	return f.compileWith(cmd, file.name, schema, func(opts grammar.Options) (*grammar.Grammar, error) {
+		return grammar.Compile(schema.Text, opts)
+	})
+}
+
+// compileWith loads the files that a schema refers to as the compiler asks for them.
+func (f *optionFlags) compileWith(cmd *cobra.Command, name string, schema *userfile.Schema,
+	compile func(grammar.Options) (*grammar.Grammar, error),
+) (*grammar.Grammar, error) {
 	opts := f.Options
 	opts.BaseURI, opts.Resources = schema.BaseURI, schema.Resources
 	for {
-		g, err := grammar.Compile(schema.Text, opts)
+		g, err := compile(opts)
 		if err == nil {
-			printWarnings(cmd, file.name, g)
+			printWarnings(cmd, name, g)
 			return g, nil
 		}
 		loaded := false
@@ -82,9 +90,25 @@ func (f *optionFlags) compileFile(cmd *cobra.Command, file schemaFile) (*grammar
 			}
 		}
 		if !loaded {
-			return nil, fmt.Errorf("%s: %w", file.name, err)
+			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
+}
+
+// compileTools compiles the list of tools in file, with the flags' options for their schemas.
+func (f *optionFlags) compileTools(cmd *cobra.Command, file schemaFile, turn grammar.ToolOptions) (*grammar.Grammar, error) {
+	tools, err := grammar.ParseTools(file.text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file.name, err)
+	}
+	list, err := userfile.NewDocument(file.name, file.text)
+	if err != nil {
+		return nil, err
+	}
+	return f.compileWith(cmd, file.name, list, func(opts grammar.Options) (*grammar.Grammar, error) {
+		turn.Schema = opts
+		return grammar.CompileTools(tools, turn)
+	})
 }
 
 func printWarnings(cmd *cobra.Command, name string, g *grammar.Grammar) {

@@ -7,7 +7,7 @@ var beyondSubset = map[string]string{
 	"hostname":     `^(?=.*[Xx][Nn]--)[-.0-9A-Za-z]+$`,
 	"idn-hostname": `--|[^\x00-\x7F]`,
 	"idn-email":    `@[^]*(?:--|[^\x00-\x7F])`,
-	"regex":        `^(?![)*+?]|[^\\]*[(\[]$)`,
+	"regex":        `^(?![)*+?])`,
 }
 
 // Superset returns a set that holds every valid string of a subset format, and some invalid ones.

@@ -30,28 +30,32 @@ type home struct {
 	path string
 }
 
-// NewSchema takes the clean JSON of the file at path, which need not exist,
-// and removes any API's wrapper. If fragment is not empty, it is a JSON pointer
-// or an anchor that picks the schema from the file instead.
-func NewSchema(path, fragment string, clean []byte) (*Schema, error) {
+// NewDocument takes the clean JSON of the file at path, which need not exist, as it stands.
+func NewDocument(path string, clean []byte) (*Schema, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	// A Windows path gets its leading slash here, and loses it in locate.
 	uri := &url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/")}
-	s := &Schema{Resources: map[string][]byte{}}
-	if fragment != "" {
-		s.Resources[uri.String()] = clean
-		s.Text = append(jsontree.AppendString([]byte(`{"$ref":`), uri.String()+"#"+fragment), '}')
-	} else {
+	s := &Schema{Text: clean, BaseURI: uri.String(), Resources: map[string][]byte{}}
+	s.remember(home{uri, absolute}, clean)
+	return s, nil
+}
+
+// NewSchema is NewDocument without any API's wrapper. If fragment is not empty,
+// it is a JSON pointer or an anchor that picks the schema from the file instead.
+func NewSchema(path, fragment string, clean []byte) (s *Schema, err error) {
+	if fragment == "" {
 		if clean, err = unwrap(clean); err != nil {
 			return nil, named(path, err)
 		}
-		s.Text, s.BaseURI = clean, uri.String()
+		return NewDocument(path, clean)
 	}
-	s.remember(home{uri, absolute}, clean)
-	return s, nil
+	if s, err = NewDocument(path, clean); err == nil {
+		s.Resources[s.BaseURI] = clean
+		s.Text, s.BaseURI = append(jsontree.AppendString([]byte(`{"$ref":`), s.BaseURI+"#"+fragment), '}'), ""
+	}
+	return s, err
 }
 
 // remember notes where a document lies, also under the $id that it gives itself.

@@ -77,6 +77,22 @@ func unwrap(text []byte) ([]byte, error) {
 	return nil, errors.New("the file nests wrappers deeper than any API does")
 }
 
+// HoldsTools reports whether clean JSON is a tool, a list, or a message with a list of tools.
+func HoldsTools(clean []byte) bool {
+	v, err := jsontree.ParseSchema(string(clean))
+	if err != nil || assertion(v) != "" {
+		return false
+	}
+	if v.Kind == jsontree.Array || v.Get("type") != nil && v.Get("type").Text == "function" {
+		return true
+	}
+	key, err := wayIn(v)
+	if err == nil && key == "" {
+		return v.Get("tools") != nil || v.Get("result") != nil
+	}
+	return slices.Contains([]string{"tools", "functions", "parameters", "input_schema", "inputSchema"}, key)
+}
+
 // maxWrappers is twice the depth of a function in a request to Gemini, the deepest known.
 const maxWrappers = 12
 
