@@ -120,6 +120,9 @@ type Surroundings struct {
 
 // Surroundings returns those of the string that s is in.
 func (s *State) Surroundings() Surroundings {
+	if s.phase == inKey {
+		return Surroundings{s.place, nil, s.stack, s.items, s.phase}
+	}
 	return Surroundings{s.place, s.slot, s.stack, s.items, s.phase}
 }
 
@@ -145,15 +148,11 @@ func (s *State) Tainted() bool {
 
 // NextWhateverContent is Next for a tainted state: it holds for any content.
 func (s *State) NextWhateverContent() ByteSet {
-	switch s.phase {
-	case afterKey:
-		return afterKeys
-	case afterValue:
-		next := whitespace
-		next.Add(',')
-		next.Add(s.place.closer())
-		return next
-	default:
+	if s.phase != afterValue {
 		return AllBytes
 	}
+	next := whitespace
+	next.Add(',')
+	next.Add(s.place.closer())
+	return next
 }

@@ -182,10 +182,7 @@ func (m *Machine) after(s *slot, object bool, v *jsontree.Value) *place {
 	m.lock()
 	defer m.unlock()
 	frame := m.solver.Next(&s.Slot, v)
-	switch {
-	case s.Remembers:
-		return m.newPlace(frame, object)
-	case !s.Decides:
+	if !s.Decides && !s.Remembers {
 		s.next.Store(m.placeAfter(s, frame, object))
 		return s.next.Load()
 	}

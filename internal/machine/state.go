@@ -140,7 +140,9 @@ func (s *State) stepStructure(b byte) bool {
 	case beforeValue:
 		return s.beginValue(b)
 	case afterKey:
-		s.phase, s.gap.owesSpace = beforeValue, s.m.spelling.Spaced
+		if b == ':' {
+			s.enterMember()
+		}
 		return b == ':'
 	case beforeKey:
 		return s.beginKey(b)

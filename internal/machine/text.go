@@ -274,31 +274,45 @@ func (s *State) closeText() bool {
 	if listed && !s.text.allowed.Has(int(s.lo)) || !listed && (s.cursor.State == nil || !s.cursor.Accepting()) {
 		return false
 	}
-	content := s.head()
-	if s.keep && !s.OnWords() {
-		content = s.kept.after(content)
-	}
-	if s.phase == inString {
-		var v *jsontree.Value
-		if s.keep {
-			v = &jsontree.Value{Kind: jsontree.String, Text: content}
-		}
-		s.endValue(v)
+	if s.phase == inKey {
+		s.phase = afterKey
 		return true
 	}
+	var v *jsontree.Value
+	if s.keep {
+		v = &jsontree.Value{Kind: jsontree.String, Text: s.content()}
+	}
+	s.endValue(v)
+	return true
+}
+
+// content returns the string so far, if it is kept or follows a word.
+func (s *State) content() string {
+	if s.OnWords() {
+		return s.head()
+	}
+	return s.kept.after(s.head())
+}
+
+// enterMember finds the slot of the key just closed. It waits for the colon,
+// because most tokens that are tried on a key never get that far.
+func (s *State) enterMember() {
+	key := s.content()
 	switch {
-	case listed:
-		s.slot = s.m.namedMember(s.place, s.lo, content)
-	case s.text.uniform:
-		s.slot, s.taint = s.m.otherMember(s.place, content), s.taint|taintsKeys
+	case s.AtWord():
+		s.slot = s.m.namedMember(s.place, s.lo, key)
+	case key == "": // every mask at the start of a key tries this one
+		s.slot = s.m.namedMember(s.place, -1, key)
 	default:
-		s.slot, s.taint = s.m.otherMember(s.place, content), s.taint|taintsAll
+		s.slot = s.m.otherMember(s.place, key)
+	}
+	if s.taint |= taintsKeys; !s.text.uniform {
+		s.taint |= taintsAll
 	}
 	if s.stack.record {
-		s.items = &item{jsontree.Member{Key: content}, s.items}
+		s.items = &item{jsontree.Member{Key: key}, s.items}
 	}
-	s.phase = afterKey
-	return true
+	s.phase, s.gap.owesSpace = beforeValue, s.m.spelling.Spaced
 }
 
 // AlongWords returns a set that holds every byte after which the string can

@@ -83,11 +83,11 @@ func (slot *Slot) Indifferent() bool {
 	return !slot.Decides && slot.after.endsUnaided(slot.after.size)
 }
 
-// Outcome identifies what a slot that only decides leads to.
-type Outcome digest
+// Outcome tells apart the frames that one slot leads to.
+type Outcome [2]digest
 
-// Outcome identifies the frame among those that one slot leads to, unless the slot remembers.
-func (f *Frame) Outcome() Outcome { return Outcome(f.owed.key()) }
+// Outcome returns that of f.
+func (f *Frame) Outcome() Outcome { return Outcome{f.owed.key(), f.items.key()} }
 
 func (s *Solver) test(f Formula) Formula {
 	if f.isConstant() {
@@ -212,6 +212,10 @@ func (s *Solver) onlyValue(f Formula) *jsontree.Value {
 func (s *Solver) constrainDistinct(slot *Slot, tested Formula) {
 	guard, rest := s.forced(tested)
 	slot.after.owed = rest
+	if slot.Indifferent() && len(s.atoms(rest, opTest)) == 0 { // the array may end after any item, or after none
+		slot.Guard = s.and(guard, constant(s.CanClose(&slot.after)))
+		return
+	}
 	var splits []Formula
 	for _, atom := range s.atoms(rest, opTest) {
 		splits = append(splits, atom.args[0])

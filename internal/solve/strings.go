@@ -146,16 +146,24 @@ func (s *Solver) intersect(sets []*Strings) *Strings {
 	)
 	for _, set := range sets {
 		result.Literal = result.Literal || set.Literal
-		words = append(words, set.Words...)
 		if set.Base == regex.All() {
 			excluded = append(excluded, set.Words...)
 		} else {
 			rest, bases = append(rest, set), append(bases, set.Base)
 		}
 	}
-	s.spend(len(words) * (1 + len(rest)))
 	result.Base, excluded = regex.And(bases...), sortedSet(excluded)
-	result.Words = slices.DeleteFunc(sortedSet(words), func(word string) bool {
+	if finite := slices.Index(bases, regex.None()); finite >= 0 {
+		words = slices.Clone(rest[finite].Words)
+	} else {
+		words = slices.Clone(excluded)
+		for _, set := range rest {
+			words = append(words, set.Words...)
+		}
+		words = sortedSet(words)
+	}
+	s.spend(len(excluded) + len(words)*(1+len(rest)))
+	result.Words = slices.DeleteFunc(words, func(word string) bool {
 		_, out := slices.BinarySearch(excluded, word)
 		out = out || slices.ContainsFunc(rest, func(set *Strings) bool { return !set.contains(word) })
 		return out != result.Base.Contains(word)
