@@ -14,9 +14,7 @@ import (
 
 // Mask returns the tokens that may come next, as in Query. The caller must not
 // change it, and it is valid until Accept. Once Done, the error is mask.ErrEnded.
-//
-// The budget narrows it only after Decide has met a choice that does not fit. A
-// partial row may then be too little, and must be fetched again for the new mask.
+// It leaves the budget aside until Narrow.
 func (s *Sequence) Mask() ([]uint32, error) {
 	switch {
 	case s.Done():
@@ -36,16 +34,20 @@ func (s *Sequence) Mask() ([]uint32, error) {
 	return s.words, nil
 }
 
-// tighten returns the mask under the budget.
-func (s *Sequence) tighten() ([]uint32, error) {
-	if s.current.tight == nil {
-		tight := make([]uint32, len(s.words))
-		if err := s.fill(s.closer, tight); err != nil {
-			return nil, err
-		}
-		s.current.tight = tight
+// Narrow makes this step's mask allow only tokens after which the output can be
+// closed within the budget, and so marks it ForceClosed. It is for when a choice
+// does not fit; a partial row must then be fetched again, for the new mask.
+// Without BudgetClose it does nothing.
+func (s *Sequence) Narrow() error {
+	if _, err := s.Mask(); err != nil || s.closer == nil || s.current.tight != nil {
+		return err
 	}
-	return s.current.tight, nil
+	tight := make([]uint32, len(s.words))
+	if err := s.fill(s.closer, tight); err != nil {
+		return err
+	}
+	s.current = current{masked: true, tight: tight}
+	return nil
 }
 
 func (s *Sequence) fill(m *mask.Matcher, words []uint32) error {

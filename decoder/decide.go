@@ -32,6 +32,8 @@ type Step struct {
 	Row Row
 	// Mask is as in Query. Nil allows all.
 	Mask []uint32
+	// Narrowed says that Mask is from after Sequence.Narrow.
+	Narrowed bool
 	// Vocabulary is the number of real ids. With a full row, zero means all of it.
 	Vocabulary int
 	// History is the output so far, which the penalties count. Forced is empty,

@@ -64,8 +64,6 @@ type Result struct {
 	// ForceClosed says that the budget changed a choice or ended the output. It
 	// is valid, but may not be what the model meant.
 	ForceClosed bool `json:"force_closed"`
-	// ReasoningCut says that Policy.ReasoningTokens closed the reasoning.
-	ReasoningCut bool `json:"reasoning_cut,omitempty"`
 
 	// Policy is the request's with its seed and pins filled in. With RequestID,
 	// the model and the prompt, it reproduces the output.

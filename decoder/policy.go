@@ -59,8 +59,6 @@ type Policy struct {
 	// MaxTokens bounds the output. Zero means 4,096.
 	MaxTokens int
 	OnBudget  OnBudget
-	// ReasoningTokens, if positive, closes a reasoning block after so many tokens.
-	ReasoningTokens int
 
 	// SkipForced writes the tokens that the grammar forces without asking the model.
 	SkipForced bool
@@ -174,7 +172,6 @@ func (p Policy) validate() error {
 	return cmp.Or(
 		within("max_tokens", p.MaxTokens, 1, math.MaxInt32),
 		within("min_tokens", p.MinTokens, 0, p.MaxTokens),
-		within("reasoning_tokens", p.ReasoningTokens, 0, math.MaxInt32),
 		within("tolerance", *p.Tolerance, 0, 1),
 		within("beams", p.Beams, 0, limit.Default.Candidates),
 		within("length_penalty", *p.LengthPenalty, -10, 10),

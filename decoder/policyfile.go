@@ -53,7 +53,6 @@ func (p *Policy) fields() []policyField {
 		{"min_tokens", &p.MinTokens, count},
 		{"max_tokens", &p.MaxTokens, count},
 		{"on_budget", &p.OnBudget, text},
-		{"reasoning_tokens", &p.ReasoningTokens, count},
 		{"skip_forced", &p.SkipForced, flag},
 		{"tolerance", &p.Tolerance, number},
 		{"beams", &p.Beams, count},

@@ -20,7 +20,7 @@ import (
 )
 
 // Sequence is one output in the making, for callers who drive the model
-// themselves or replay recorded rows. An error leaves it as it was. It is not
+// themselves or replay recorded rows. An error leaves its output as it was. It is not
 // safe for concurrent use.
 type Sequence struct {
 	*setup
@@ -30,7 +30,6 @@ type Sequence struct {
 	result          Result
 	forced          []bool  // of each token of the result
 	ahead           []int32 // forced tokens still to come
-	reasoned        int     // tokens that began inside reasoning
 
 	words   []uint32
 	current current
@@ -51,10 +50,8 @@ type setup struct {
 // current is what is known of the step under way.
 type current struct {
 	masked bool
-	// tight is the mask under the budget, once that has refused a choice.
+	// tight is the mask under the budget, after Narrow.
 	tight []uint32
-	// cutsReasoning says that the mask allows only the way out of reasoning.
-	cutsReasoning bool
 
 	decided  bool
 	step     Step
@@ -132,29 +129,30 @@ func (s *Sequence) kind() fsm.Kind {
 func (s *Sequence) canEnd() bool { return s.matcher == nil || s.matcher.State().CanEnd() }
 
 // Decide is Step.Decide for the next token, which it does not accept. Where the
-// mask allows one token, the row may be empty.
+// mask allows one token, the row may be empty. It calls Narrow if it must.
 func (s *Sequence) Decide(row Row, top int) (Decision, error) {
 	return s.decide(row, top, true)
 }
 
-// decide depends only on the row and the tokens so far, not on earlier calls.
 func (s *Sequence) decide(row Row, top int, audit bool) (Decision, error) {
-	if _, err := s.Mask(); err != nil {
+	words, err := s.Mask()
+	if err != nil {
 		return Decision{}, err
 	}
 	step := Step{
 		Policy: s.req.Policy, RequestID: s.req.ID, Position: len(s.result.Tokens), Kind: s.kind(),
-		Row: row, Mask: s.words, Vocabulary: s.vocab.Size(),
+		Row: row, Mask: words, Narrowed: s.current.tight != nil, Vocabulary: s.vocab.Size(),
 		History: slices.Clip(s.result.Tokens), Forced: slices.Clip(s.forced),
 	}
 	d, err := step.decide(s.policyID, top, audit)
-	if err == nil && s.overruns(d) {
-		if step.Mask, err = s.tighten(); err == nil {
-			d, err = step.decide(s.policyID, top, audit)
-		}
-	}
 	if err != nil {
 		return Decision{}, err
+	}
+	if !step.Narrowed && s.overruns(d) {
+		if err := s.Narrow(); err != nil {
+			return Decision{}, err
+		}
+		return s.decide(row, top, audit)
 	}
 	s.current.decided, s.current.step, s.current.decision = true, step, d
 	return d, nil
@@ -180,10 +178,11 @@ func (s *Sequence) fits(token int32) bool {
 // returns the events that it releases. A token outside the mask or the budget is
 // mask.ErrRefused.
 func (s *Sequence) Accept(token int32) ([]Event, error) {
-	if _, err := s.Mask(); err != nil {
+	words, err := s.Mask()
+	if err != nil {
 		return nil, err
 	}
-	if !allows(s.words, token) && !allows(s.current.tight, token) || !s.fits(token) {
+	if !allows(words, token) || !s.fits(token) {
 		return nil, fmt.Errorf("%w: id %d", mask.ErrRefused, token)
 	}
 	now := s.current
@@ -200,7 +199,6 @@ func (s *Sequence) Accept(token int32) ([]Event, error) {
 	if r.TimeToFirstToken == 0 {
 		r.TimeToFirstToken = time.Since(s.started)
 	}
-	r.ReasoningCut = r.ReasoningCut || now.cutsReasoning
 	if now.decided && now.step.Row.empty() {
 		r.CallsSaved++
 	} else if now.decided {
@@ -219,7 +217,7 @@ func (s *Sequence) Accept(token int32) ([]Event, error) {
 // advance moves over an allowed token, and finishes if the output ends there.
 func (s *Sequence) advance(token int32, bent bool) error {
 	var before fsm.State
-	kind, couldEnd := s.kind(), s.canEnd()
+	couldEnd := s.canEnd()
 	if s.matcher != nil {
 		before = s.matcher.State()
 		if err := s.matcher.Accept(token); err != nil {
@@ -239,9 +237,6 @@ func (s *Sequence) advance(token int32, bent bool) error {
 	}
 	if len(s.ahead) > 0 {
 		s.ahead = s.ahead[1:]
-	}
-	if kind == fsm.KindReasoning {
-		s.reasoned++
 	}
 	r.Tokens = append(r.Tokens, token)
 	s.forced = append(s.forced, s.matcher != nil && isForced(before, s.matcher.State(), s.vocab.Bytes(token)))
