@@ -69,7 +69,7 @@ func readConfig(path string) (*config, error) {
 		return nil, err
 	}
 	c := &config{}
-	return c, decodeJSON(text, c)
+	return c, decodeJSON("the file", text, c)
 }
 
 // configure applies one file. The model's own config.json often keeps the end

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tokenjig/tokenjig/internal/userfile"
 	"github.com/tokenjig/tokenjig/tokenizer/internal/encode"
 )
 
@@ -74,16 +75,23 @@ func (p *scoredPiece) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &[2]any{&p.piece, &p.score})
 }
 
-func decodeJSON(text []byte, into any) error {
+// decodeJSON reads what the messages call whole. It forgives the comments and
+// trailing commas of a file edited by hand.
+func decodeJSON(whole string, text []byte, into any) error {
 	err := json.Unmarshal(text, into)
 	var syntax *json.SyntaxError
 	var mismatch *json.UnmarshalTypeError
+	if errors.As(err, &syntax) {
+		if tidy, tidyErr := userfile.JSON(".json", text); tidyErr == nil {
+			err = json.Unmarshal(tidy, into)
+		}
+	}
 	switch {
 	case errors.As(err, &syntax):
 		line := 1 + bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n"))
-		return invalid("line %d is not strict JSON: %v", line, err)
+		return invalid("line %d is not JSON: %v", line, err)
 	case errors.As(err, &mismatch):
-		return invalid("%.80q cannot be a JSON %.40s", cmp.Or(mismatch.Field, "a value"), mismatch.Value)
+		return invalid("%.80q cannot hold a JSON %.40s", cmp.Or(mismatch.Field, whole), mismatch.Value)
 	case err != nil:
 		return invalid("%v", err)
 	}
@@ -92,7 +100,7 @@ func decodeJSON(text []byte, into any) error {
 
 func readHuggingFace(text []byte) (*draft, error) {
 	var file huggingFaceFile
-	if err := decodeJSON(text, &file); err != nil {
+	if err := decodeJSON("the file", text, &file); err != nil {
 		return nil, err
 	}
 	m := file.Model
@@ -126,7 +134,7 @@ func readHuggingFace(text []byte) (*draft, error) {
 
 func (d *draft) readBPE(m *huggingFaceModel, letters alphabet) error {
 	var ids map[string]int32
-	if err := decodeJSON(m.Vocab, &ids); err != nil {
+	if err := decodeJSON("model.vocab", m.Vocab, &ids); err != nil {
 		return err
 	}
 	if m.Type == "" && m.Merges == nil {
@@ -166,7 +174,7 @@ func (d *draft) setMerges(merges []merge, ids map[string]int32) error {
 
 func (d *draft) readUnigram(m *huggingFaceModel, letters alphabet) error {
 	var pieces []scoredPiece
-	if err := decodeJSON(m.Vocab, &pieces); err != nil {
+	if err := decodeJSON("model.vocab", m.Vocab, &pieces); err != nil {
 		return err
 	}
 	if err := d.grow(len(pieces) - 1); err != nil {

@@ -119,10 +119,13 @@ func read(file io.Reader, path string) (*draft, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !bytes.Contains(text, []byte("\n")) {
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
 	switch start := bytes.TrimSpace(text); {
 	case len(start) == 0:
 		return nil, invalid("the file is empty")
-	case start[0] == '{':
+	case start[0] == '{' || bytes.HasPrefix(start, []byte("// ")) || bytes.HasPrefix(start, []byte("/*")):
 		d, err := readHuggingFace(text)
 		if err == nil && filepath.Base(path) == "tokenizer.json" {
 			err = d.readConfigs(filepath.Dir(path))

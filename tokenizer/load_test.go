@@ -176,7 +176,7 @@ func TestFolderGivesEndsAndWidth(t *testing.T) {
 
 	files["config.json"] = `{"vocab_size": "many"}`
 	_, err = Load(folder(t, files))
-	assert.ErrorContains(t, err, `config.json: invalid tokenizer: "vocab_size" cannot be a JSON string`)
+	assert.ErrorContains(t, err, `config.json: invalid tokenizer: "vocab_size" cannot hold a JSON string`)
 }
 
 func TestTiktokenFiles(t *testing.T) {
@@ -199,7 +199,10 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	require.NoError(t, err)
 	wide, err := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\uFEFF"+byteLevelFile)))
 	require.NoError(t, err)
-	for _, text := range []string{"\uFEFF" + byteLevelFile, string(wide), "\r\n" + strings.ReplaceAll(byteLevelFile, "\n", "\r\n")} {
+	for _, text := range []string{
+		"\uFEFF" + byteLevelFile, string(wide), "\r\n" + strings.ReplaceAll(byteLevelFile, "\n", "\r\n"),
+		"// edited\n" + strings.Replace(byteLevelFile, "]]}", "]],}", 1),
+	} {
 		tok, err := Load(write(t, "a.json", text))
 		require.NoError(t, err)
 		assert.Equal(t, clean.ID(), tok.ID())
@@ -210,22 +213,22 @@ func TestLoadRefuses(t *testing.T) {
 	edited := func(old, with string) string { return strings.Replace(byteLevelFile, old, with, 1) }
 	for kind, cases := range map[error]map[string]string{
 		ErrInvalid: {
-			"is empty":                  " \n",
-			"line 3 is not strict JSON": byteLevelFile[:120],
-			"no tokenizer.json":         `{"eos_token": "x"}`,
-			"two pieces have the id 0":  edited(`"b": 1`, `"b": 0`),
-			"id 2000000000 is outside":  edited(`"b": 1`, `"b": 2000000000`),
-			"merge 0":                   edited(`"Ġ a"`, `"Ġ b"`),
-			"names no end token":        ranksFile,
-			"line 4 repeats rank 1":     ranksFile + "Yw== 1",
-			"line 4 is not a base64":    ranksFile + "Yw==",
-			"unk_id 9":                  strings.Replace(unigramFile, `"unk_id": 0`, `"unk_id": 9`, 1),
-			"cut short":                 scoredGGUF[:100],
-			"damaged or too large":      scoredGGUF[:24] + "\xff\xff\xff\xff\xff\xff\xff\xff",
-			"version 0x1":               "GGUF\x01" + scoredGGUF[5:],
-			"holds no vocabulary":       ggufFile(nil),
-			"7 tokens have 1 types":     byteLevelGGUF(map[string]any{"token_type": []int32{1}}),
-			"eos_token_id 70":           byteLevelGGUF(map[string]any{"eos_token_id": uint32(70)}),
+			"is empty":                 " \n",
+			"line 3 is not JSON":       byteLevelFile[:120],
+			"no tokenizer.json":        `{"eos_token": "x"}`,
+			"two pieces have the id 0": edited(`"b": 1`, `"b": 0`),
+			"id 2000000000 is outside": edited(`"b": 1`, `"b": 2000000000`),
+			"merge 0":                  edited(`"Ġ a"`, `"Ġ b"`),
+			"names no end token":       ranksFile,
+			"line 4 repeats rank 1":    ranksFile + "Yw== 1",
+			"line 4 is not a base64":   ranksFile + "Yw==",
+			"unk_id 9":                 strings.Replace(unigramFile, `"unk_id": 0`, `"unk_id": 9`, 1),
+			"cut short":                scoredGGUF[:100],
+			"damaged or too large":     scoredGGUF[:24] + "\xff\xff\xff\xff\xff\xff\xff\xff",
+			"version 0x1":              "GGUF\x01" + scoredGGUF[5:],
+			"holds no vocabulary":      ggufFile(nil),
+			"7 tokens have 1 types":    byteLevelGGUF(map[string]any{"token_type": []int32{1}}),
+			"eos_token_id 70":          byteLevelGGUF(map[string]any{"eos_token_id": uint32(70)}),
 		},
 		ErrUnsupported: {
 			"Git LFS":                  "version https://git-lfs.github.com/spec/v1\n",

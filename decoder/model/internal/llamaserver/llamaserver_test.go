@@ -19,6 +19,7 @@ import (
 
 	"github.com/tokenjig/tokenjig/decoder"
 	"github.com/tokenjig/tokenjig/decoder/model/internal/fault"
+	"github.com/tokenjig/tokenjig/tokenizer"
 )
 
 const size = 10_000
@@ -29,9 +30,7 @@ func trueLogit(id int32) float64 { return -1.5 * math.Log(float64(id+1)) }
 // A fake answers /completion as llama-server does, for trueLogit.
 type fake struct {
 	requests []completionRequest
-	// loseAllowList leaves out the probabilities, as after a sample inside a character.
-	loseAllowList bool
-	spoil         func(w http.ResponseWriter, r *http.Request, reply string)
+	spoil    func(w http.ResponseWriter, r *http.Request, reply string)
 }
 
 func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -62,9 +61,7 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		top = append(top, map[string]any{"id": id, field: convert(weights[id] / total)})
 	}
 	reply := map[string]any{"model": "m", "truncated": false, "tokens_evaluated": len(request.Prompt)}
-	if !request.PostSampling || !f.loseAllowList {
-		reply["completion_probabilities"] = []any{map[string]any{list: top}}
-	}
+	reply["completion_probabilities"] = []any{map[string]any{list: top}}
 	text, _ := json.Marshal(reply)
 	if f.spoil != nil {
 		f.spoil(w, r, string(text))
@@ -78,7 +75,11 @@ func (f *fake) model(t *testing.T) *Model {
 	t.Cleanup(server.Close)
 	c, err := newClient(server.URL+"/v1/", "", time.Minute)
 	require.NoError(t, err)
-	return &Model{client: c, alias: "m", size: size, context: 100}
+	tokens := make([][]byte, size)
+	tokens[2005] = []byte{0x80}
+	vocabulary, err := tokenizer.FromBytes(tokens)
+	require.NoError(t, err)
+	return &Model{client: c, alias: "m", size: size, context: 100, tokenizer: vocabulary}
 }
 
 func (f *fake) widths() (widths []int) {
@@ -102,11 +103,10 @@ func TestRowsWidenUntilTheBoundHolds(t *testing.T) {
 		lo, hi    int32
 		top       int
 		tolerance float64
-		lose      bool
 		widths    []int
 	}{
 		"small mask":            {lo: 9000, hi: 9010, widths: []int{10}},
-		"lost allow list":       {lo: 2000, hi: 2010, tolerance: 0.02, lose: true, widths: []int{10, 1024, 8192}},
+		"part of a character":   {lo: 2000, hi: 2010, tolerance: 0.02, widths: []int{1024, 8192}},
 		"likely tokens":         {hi: size, tolerance: 0.02, widths: []int{1024}},
 		"unlikely tokens":       {lo: 100, hi: size, tolerance: 0.02, widths: []int{1024, 8192}},
 		"only the tail":         {lo: 7000, hi: size, tolerance: 0.02, widths: []int{1024, 8192, size}},
@@ -114,7 +114,7 @@ func TestRowsWidenUntilTheBoundHolds(t *testing.T) {
 		"nothing may be unseen": {hi: size, widths: []int{size}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := &fake{loseAllowList: c.lose}
+			f := &fake{}
 			q := between(c.lo, c.hi)
 			q.Top, q.Tolerance = c.top, c.tolerance
 			row, err := f.model(t).Logits(t.Context(), q)

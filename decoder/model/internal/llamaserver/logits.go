@@ -12,7 +12,9 @@ import (
 	"hash/maphash"
 	"math"
 	"math/bits"
+	"slices"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/tokenjig/tokenjig/decoder"
 	"github.com/tokenjig/tokenjig/decoder/model/internal/fault"
@@ -69,8 +71,7 @@ type scored struct {
 }
 
 // rawRequest asks for the top of the model's own distribution, which biases do
-// not touch. The anchor is there because the server leaves out the
-// probabilities if its sample ends inside a character.
+// not touch. The server samples the anchor, which is a whole character.
 func (m *Model) rawRequest(tokens []int32, width int) *completionRequest {
 	return &completionRequest{
 		Prompt: tokens, Predict: 1, Width: width, Samplers: []string{"temperature"}, Temperature: 1,
@@ -86,7 +87,7 @@ func (m *Model) Logits(ctx context.Context, q decoder.Query) (decoder.Row, error
 	}
 	allowed := m.allowedIDs(q.Mask)
 	cache := m.reusePrompts || m.started.continues(q)
-	if len(allowed) > 0 && len(allowed) <= maxAllowList {
+	if len(allowed) > 0 && len(allowed) <= maxAllowList && !slices.ContainsFunc(allowed, m.splitsCharacter) {
 		request := m.rawRequest(q.Tokens, len(allowed))
 		request.PostSampling, request.Cache, request.Biases = true, cache, nil
 		for _, id := range allowed {
@@ -112,6 +113,10 @@ func (m *Model) Logits(ctx context.Context, q decoder.Query) (decoder.Row, error
 		}
 	}
 }
+
+// splitsCharacter tells a token that the server must not sample: it would leave
+// out the probabilities, or fail on its own text.
+func (m *Model) splitsCharacter(id int32) bool { return !utf8.Valid(m.tokenizer.Bytes(id)) }
 
 func (m *Model) rounding() float64 { return float64(m.size) * roundingPerToken }
 
@@ -140,8 +145,6 @@ func (m *Model) ask(ctx context.Context, request *completionRequest, q decoder.Q
 		return decoder.Row{}, false, fmt.Errorf("%w: the server cut the sequence of %d tokens", fault.ErrTooLong, len(q.Tokens))
 	case reply.Evaluated != len(q.Tokens):
 		return decoder.Row{}, false, m.failed(completionPath, "odd reply: it read %d tokens of %d", reply.Evaluated, len(q.Tokens))
-	case len(reply.Steps) == 0 && request.PostSampling:
-		return decoder.Row{}, false, nil // its sample ended inside a character
 	}
 	top, err := readTop(&reply, request, m.size)
 	if err != nil {
