@@ -55,7 +55,7 @@ func TestFormattingDoesNotChangeTheID(t *testing.T) {
 	const want = "decoding-policy@sha256:61299be8af69746d5d3b8ebf484eea28ba077c1e59781d702c2ec36d6f11b443"
 	for _, text := range []string{
 		`{"version":1,"processors":[{"temperature":0.7},{"allowed_ids":[1,2]}],"seed":7,"stop":["a","b"]}`,
-		"\uFEFF{\"stop\": [\"b\", \"a\", \"b\"], \"seed\": 7,\r\n \"processors\": [{\"temperature\": 7e-1}, {}, {\"allowed_ids\": [2, 1]}], \"version\": 1}",
+		"\uFEFF{\"stop\": [\"b\", \"a\", \"b\"], \"seed\": 7.0,\r\n \"processors\": [{\"temperature\": 7e-1}, {}, {\"allowed_ids\": [2, 1]}], \"version\": 1}",
 		"# ours\nversion: 1\nseed: 7\ndraw: position\nmax_tokens: 4096\nsplit: {}\nstop_ids: []\nstop: [a, b]\nprocessors:\n  - temperature: 0.70\n  - allowed_ids: [1, 2]\n",
 	} {
 		require.Equal(t, want, must(must(decoder.ParsePolicy([]byte(text))).ID()), text)
@@ -65,7 +65,7 @@ func TestFormattingDoesNotChangeTheID(t *testing.T) {
 func TestBadPoliciesAreRefusedByName(t *testing.T) {
 	for members, field := range map[string]string{
 		`"sead":1`: "sead", `"Seed":1`: "Seed", `"temperature":1`: "temperature",
-		`"seed":-1`: "seed", `"seed":"7"`: "seed", `"seed":1.5`: "seed", `"seed":null`: "seed", `"seed":1,"seed":2`: "",
+		`"seed":-1`: "seed", `"seed":"7"`: "seed", `"seed":1.5`: "seed", `"seed":null`: "seed", `"seed":1e999999999`: "", `"seed":1,"seed":2`: "",
 		`"draw":"lucky"`: "draw", `"on_budget":"cut"`: "on_budget", `"keep_stop":1`: "keep_stop",
 		`"stop":"a"`: "stop", `"stop":[""]`: "stop", `"stop_ids":[-1]`: "stop_ids", `"stop_ids":[null]`: "stop_ids",
 		`"max_tokens":0`: "max_tokens", `"max_tokens":-1`: "max_tokens", `"min_tokens":5,"max_tokens":4`: "min_tokens",

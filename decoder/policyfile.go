@@ -14,6 +14,7 @@ import (
 	"github.com/tokenjig/tokenjig/decoder/sample"
 	"github.com/tokenjig/tokenjig/fsm"
 	"github.com/tokenjig/tokenjig/internal/jsontree"
+	"github.com/tokenjig/tokenjig/internal/limit"
 	"github.com/tokenjig/tokenjig/internal/userfile"
 )
 
@@ -109,13 +110,16 @@ func (p *Policy) UnmarshalJSON(data []byte) error {
 	if err != nil {
 		return invalid("", "%v", err)
 	}
-	var members map[string]json.RawMessage
-	if tree.Kind != jsontree.Object || json.Unmarshal(data, &members) != nil {
+	if hasHugeNumber(tree) {
+		return invalid("", "a number is far out of range")
+	}
+	var members map[string]json.RawMessage // written out again, so that 7.0 is an integer
+	if tree.Kind != jsontree.Object || json.Unmarshal(tree.Append(nil), &members) != nil {
 		return invalid("", `want an object, such as {"version": 1}`)
 	}
 	var version int
 	if json.Unmarshal(members["version"], &version) != nil || version != policyVersion {
-		return invalid("version", "want %d, the only version that this release reads", policyVersion)
+		return invalid("version", "want the number %d, the only version that this release reads", policyVersion)
 	}
 	var read Policy
 	fields := read.fields()
@@ -138,6 +142,12 @@ func (p *Policy) UnmarshalJSON(data []byte) error {
 	}
 	*p = read
 	return nil
+}
+
+func hasHugeNumber(v *jsontree.Value) bool {
+	return v.Kind == jsontree.Number && v.Number.PlainLen() > limit.Default.NumberDigits ||
+		slices.ContainsFunc(v.Items, hasHugeNumber) ||
+		slices.ContainsFunc(v.Members, func(m jsontree.Member) bool { return hasHugeNumber(m.Value) })
 }
 
 func unknownField(name string, fields []policyField) error {
