@@ -121,6 +121,11 @@ func TestSubsetFormatsWhereTheyAreSound(t *testing.T) {
 		{"by type", `{"oneOf":[{"type":"string","format":"regex"},{"type":"null"}]}`, `"a+" null`, `"("`},
 		{"by tag", `{"type":"object","required":["k"],"oneOf":[{"properties":{"k":{"const":1},"v":{"format":"regex"}}},{"properties":{"k":{"const":2}}}]}`, `{"k":2,"v":"("}`, `{"k":1,"v":"("}`},
 		{"overlap that the subset knows", `{"type":"string","oneOf":[{"format":"hostname"},{"format":"ipv4"},{"format":"ipv6"}]}`, `"a.b" "::1"`, `"a_b"`},
+		{
+			"shared by branches that overlap",
+			`{"$defs":{"r":{"items":{"format":"regex"}}},"oneOf":[{"$ref":"#/$defs/r","oneOf":[{"maxItems":2},{"uniqueItems":true,"items":true}]},{"$ref":"#/$defs/r","minItems":1}]}`,
+			`["a","a","a"] ["a"]`, `["a","a"] ["("]`,
+		},
 		{"twice negated", `{"not":{"not":{"format":"regex"}}}`, `"a"`, `"("`},
 		{"in keys", `{"propertyNames":{"format":"regex"}}`, `{"a":1}`, `{"(":1}`},
 	})
@@ -178,7 +183,7 @@ func TestExplain(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
-	g := compile(t, `{`+draft7+`"requried":[],"title":"t","prefixItems":[],"then":{},"x\u001b":1,"properties":{
+	g := compile(t, `{`+draft7+`"requird":[],"title":"t","prefixItems":[],"then":{},"x\u001b":1,"properties":{
 		"a":{"$ref":"#/properties/b","maximum":1},"b":{"format":"datetime","nullable":true}}}`, Options{})
 	var got []string
 	for _, w := range g.Warnings() {
@@ -189,7 +194,7 @@ func TestWarnings(t *testing.T) {
 		`/properties/a/maximum: "maximum" is ignored beside "$ref" in draft 7`,
 		`/properties/b/format: the format "datetime" is unknown, and constrains nothing; did you mean "date-time"?`,
 		`/properties/b/nullable: "nullable" is OpenAPI's, and is ignored without the nullable option`,
-		`/requried: the keyword "requried" is unknown, and is ignored; did you mean "required"?`,
+		`/requird: the keyword "requird" is unknown, and is ignored; did you mean "required"?`,
 		`/then: this has no effect without "if"`,
 		`"/x\x1b": the keyword "x\x1b" is unknown, and is ignored`,
 	}, got)

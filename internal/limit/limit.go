@@ -18,10 +18,10 @@ type Limits struct {
 	// "properties" takes two, so schemas may nest 1,024 deep.
 	SchemaDepth int
 	// SchemaValues bounds the JSON values in a schema file, of about 150 bytes
-	// each in memory. The largest real schema has a tenth as many.
+	// each in memory.
 	SchemaValues int
 	// SchemaSteps bounds the work of lowering a schema to a graph, in nodes and
-	// edges: ten times what the largest real schema takes.
+	// edges: over six times what a large real schema takes.
 	SchemaSteps int
 	// SchemaChain bounds a path of subschemas and references, and so the stack.
 	SchemaChain int
@@ -63,7 +63,7 @@ var Default = Limits{
 	SchemaBytes:       32 << 20,
 	SchemaDepth:       2100,
 	SchemaValues:      1_500_000,
-	SchemaSteps:       2_000_000,
+	SchemaSteps:       1_000_000,
 	SchemaChain:       50_000,
 	NumberDigits:      2000,
 	DocumentDepth:     10_000,

@@ -32,7 +32,7 @@ func (src *Source) whyEmpty() *resolve.Fault {
 				suspects = append(suspects, n)
 			}
 		}
-		l.shrink(root, &suspects, len(nodes))
+		l.shrink(root, &suspects)
 	})
 	for _, n := range suspects {
 		at := l.trace.origins[n]
@@ -55,11 +55,10 @@ func (src *Source) whyEmpty() *resolve.Fault {
 }
 
 // shrink removes from suspects, and from the graph, the keywords that root is empty without.
-func (l *lowerer) shrink(root *graph.Node, suspects *[]*graph.Node, size int) {
+func (l *lowerer) shrink(root *graph.Node, suspects *[]*graph.Node) {
 	for run := len(*suspects); run > 1; {
 		run = (run + 1) / 2
 		for end := len(*suspects); end > 0; end -= run {
-			l.spend(size)
 			start := max(end-run, 0)
 			if l.emptyWithout(root, (*suspects)[start:end]) {
 				*suspects = slices.Delete(*suspects, start, end)

@@ -333,7 +333,7 @@ func (c *closer) applyRules(s speaker, names []string, groups map[string]group) 
 	for _, rule := range shape.Rules {
 		c.spend(len(names))
 		for _, name := range names {
-			if !(rule.SkipDeclared && own[name]) && keyHolds(rule.Keys, name) {
+			if (!rule.SkipDeclared || !own[name]) && keyHolds(rule.Keys, name) {
 				groups[name] = append(groups[name], speaker{rule.Schema, s.role})
 			}
 		}

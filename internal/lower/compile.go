@@ -32,14 +32,17 @@ func (src *Source) Compile() (g *graph.Graph, fault *resolve.Fault) {
 
 func satisfiable(s *solve.Solver, n *graph.Node) bool { return s.Satisfiable(s.Of(n)) }
 
-// bytesPerStep converts what a search has built into steps of lowering that take about as long.
-const bytesPerStep = 64
+// One step of lowering takes about as long as so many bytes of text, or steps of a search.
+const (
+	bytesPerStep       = 256
+	searchStepsPerStep = 32
+)
 
 // inhabited tells whether n has a value, and charges the search to this run, as it may be one of many.
 func (l *lowerer) inhabited(n *graph.Node) bool {
 	s := solve.New(false)
 	found := satisfiable(s, n)
-	l.spend(s.Bytes() / bytesPerStep)
+	l.spend(s.Steps()/searchStepsPerStep + s.Bytes()/bytesPerStep)
 	return found
 }
 

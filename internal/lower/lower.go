@@ -127,6 +127,7 @@ func (l *lowerer) exact() *graph.Node {
 
 // later queues the subschema v, under keyword k of o, for edge.
 func (l *lowerer) later(edge **graph.Node, o *object, k resolve.Keyword, v *jsontree.Value) {
+	l.spend(1)
 	l.queue = append(l.queue, pending{edge, l.docs.Child(o.schema, v), k})
 }
 

@@ -74,7 +74,7 @@ func (l *lowerer) checkSubsets(root *graph.Node) {
 		return
 	}
 	nodes := l.checkSigns(root, func(*graph.Node) bool { return true })
-	parents := map[*graph.Node][]*graph.Node{root: {graph.True}}
+	parents := map[*graph.Node][]*graph.Node{root: {new(graph.Node)}} // the root also stands alone
 	for _, n := range nodes {
 		n.Edges(func(child **graph.Node) { parents[*child] = append(parents[*child], n) })
 	}
