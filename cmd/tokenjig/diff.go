@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -148,12 +149,12 @@ func (r *diffReport) writeFindings(out *strings.Builder, indent string) {
 }
 
 func (r *rejection) text(side string) string {
-	what := r.Pointer
-	if what == "" {
-		what = "it"
+	text := fmt.Sprintf("  %s rejects %s", side, cmp.Or(r.Pointer, "it"))
+	if r.Keyword != "" {
+		text += fmt.Sprintf(" by %q", r.Keyword)
 	}
-	if r.Keyword == "" {
-		return fmt.Sprintf("  %s rejects %s", side, what)
+	if r.SchemaPointer != "" {
+		text += " at " + r.SchemaPointer
 	}
-	return fmt.Sprintf("  %s rejects %s by %q at %s", side, what, r.Keyword, r.SchemaPointer)
+	return text
 }
