@@ -7,7 +7,6 @@ package regex
 import (
 	"math"
 	"slices"
-	"sort"
 	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
@@ -246,13 +245,10 @@ func (c Cursor) NextIn(lo, hi rune) bool {
 	if lo > hi {
 		return false
 	}
-	edges := c.State.Edges()
 	var w work
-	for _, e := range edges[sort.Search(len(edges), func(i int) bool { return edges[i].Hi >= lo }):] {
-		if e.Lo > hi {
-			break
-		}
-		if _, ok := w.cursor(e.To, int64(c.Len)+1); ok {
+	t := c.State.loadTable()
+	for i := t.partition.interval(lo); t.partition.cuts[i] <= hi; i++ {
+		if _, ok := w.cursor(w.follow(c.State, t, int(t.partition.blocks[i])), int64(c.Len)+1); ok {
 			return true
 		}
 	}

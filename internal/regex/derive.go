@@ -132,10 +132,11 @@ type memo struct {
 	next      []atomic.Pointer[term] // by block
 	skipped   atomic.Pointer[term]
 	explored  atomic.Int64 // see work.reach
+	endings   atomic.Pointer[endings]
 	facts     facts
 }
 
-const memoBytes = 128
+const memoBytes = 160
 
 func (t *term) forget() { t.memo.Store(nil) }
 

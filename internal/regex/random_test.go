@@ -231,3 +231,47 @@ func TestEqualKeysHaveEqualFutures(t *testing.T) {
 	}
 	require.Greater(t, shared, len(futures))
 }
+
+func TestOutlooksAgreeWithWalking(t *testing.T) {
+	g, texts := newGenerator(true), textsUpTo(5)
+	survives := func(c Cursor, text string) (live bool) {
+		for _, r := range text {
+			if c, live = c.Next(r); !live {
+				return false
+			}
+		}
+		return true
+	}
+	open, relaxed := 0, 0
+	for range 1500 {
+		base, name, _ := g.formula(t, g.IntN(2), 8)
+		lo := g.IntN(2) * g.IntN(8)
+		hi := []int{-1, lo, lo + g.IntN(10)}[g.IntN(3)]
+		c, live := walk(And(base, Length(lo, hi)), texts[g.IntN(13)])
+		if !live {
+			continue
+		}
+		r, bounded := c.Relax()
+		margin, known := 0, false
+		if bounded {
+			if margin, known = r.Margin(); known {
+				relaxed++
+			}
+		}
+		if c.Open() {
+			open++
+		}
+		for _, text := range texts {
+			got := survives(c, text)
+			wrong := c.Open() && !got
+			if bounded {
+				free := survives(r.Free, text)
+				wrong = wrong || got && (!free || len(text) > r.Room) || known && len(text) <= r.Room-margin && got != free
+			}
+			if wrong {
+				t.Fatalf("%s with length %d to %d: %q survives: %v", name, lo, hi, text, got)
+			}
+		}
+	}
+	require.Greater(t, min(open, relaxed), 50)
+}

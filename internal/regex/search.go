@@ -273,15 +273,7 @@ func (w *work) reach(t *term) reach {
 // explore counts the states that t leads to, or gives up with unbounded. Either
 // answer is true of them as well, so they all keep it.
 func (w *work) explore(t *term) int64 {
-	states, seen := []*term{t}, map[hash]bool{t.hash: true, noneTerm.hash: true}
-	for i := 0; i < len(states) && len(states) <= mostExplored; i++ {
-		for _, r := range w.memo(states[i]).partition.samples {
-			if d := w.next(states[i], r); !seen[d.hash] {
-				seen[d.hash] = true
-				states = append(states, d)
-			}
-		}
-	}
+	states := w.derivatives(t, mostExplored)
 	n := int64(len(states))
 	if n > mostExplored {
 		n = unbounded
@@ -290,4 +282,19 @@ func (w *work) explore(t *term) int64 {
 		w.memo(s).explored.CompareAndSwap(0, n)
 	}
 	return n
+}
+
+// derivatives lists t and the states that it leads to. If there are more than
+// most, so are there in the list, which is then incomplete.
+func (w *work) derivatives(t *term, most int) []*term {
+	states, seen := []*term{t}, map[hash]bool{t.hash: true, noneTerm.hash: true}
+	for i := 0; i < len(states) && len(states) <= most; i++ {
+		for _, r := range w.memo(states[i]).partition.samples {
+			if d := w.next(states[i], r); !seen[d.hash] {
+				seen[d.hash] = true
+				states = append(states, d)
+			}
+		}
+	}
+	return states
 }

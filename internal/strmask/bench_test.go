@@ -43,6 +43,7 @@ func BenchmarkPatternMaxLength(b *testing.B) {
 		{"slug", `^[a-z0-9-]+$`, "the-quick-brown-fox-jumps-over-13-lazy-dogs"},
 		{"line", `^.+$`, "The quick brown fox jumps over 13 lazy dogs."},
 		{"letters", `^[\p{L} ]+$`, "Der schnelle Fuchs springt über faule Hunde"},
+		{"name", `^[A-Za-zäöü]+( [A-Za-zäöü]+)*$`, "Der schnelle Fuchs springt über faule Hunde"},
 		{"email", `^\w+(\.\w+)*@\w+(\.\w{2,6})+$`, "first.middle.last@department.test"},
 		{"suffix", `\.json$`, "configuration/production/settings.json"},
 		{"words", `^(\S+\s+){0,49}\S+$`, "The quick brown fox jumps over 13 lazy dogs."},

@@ -72,12 +72,16 @@ func (c *cache) get(g *generation, key cacheKey) *entry {
 	return e
 }
 
-// put stores an entry that alone refers to so many bytes.
-func (c *cache) put(g *generation, e *entry, ownBytes int) {
+// put stores an entry that alone refers to so many bytes. It returns the entry
+// to use, which is another goroutine's if that came first.
+func (c *cache) put(g *generation, e *entry, ownBytes int) *entry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.get(g, e.key) != nil || !c.reserve(g, entryBytes+ownBytes) {
-		return
+	if first := c.get(g, e.key); first != nil {
+		return first
+	}
+	if !c.reserve(g, entryBytes+ownBytes) {
+		return e
 	}
 	slots := *g.table.Load()
 	if g.entries++; 2*g.entries > len(slots) {
@@ -93,6 +97,7 @@ func (c *cache) put(g *generation, e *entry, ownBytes int) {
 	}
 	slot, _ := c.find(slots, e.key)
 	slot.Store(e)
+	return e
 }
 
 func (c *cache) class(g *generation, set symbols) *class {

@@ -36,19 +36,13 @@ type partial struct {
 	pending symbols
 }
 
-// spelled is a token that is read from its bytes.
-type spelled struct {
-	id   int32
-	text string
-}
-
 // vocabulary describes the tokens that stay inside a string under literal. A
 // token's length is in characters, and counts an unfinished one.
 type vocabulary struct {
 	inside   []uint32
 	families []family
 	partials []partial
-	lenient  []spelled // tokens that may be allowed without literal, yet not under it
+	lenient  []int32 // tokens that may be allowed without literal, yet not under it
 
 	byLength []int32    // longest first
 	lengths  []int32    // of byLength
@@ -97,7 +91,7 @@ func newVocabulary(tokens [][]byte, words int, a *alphabet) vocabulary {
 		id := int32(i)
 		if slices.Contains(token, '\\') {
 			if _, inside := read(token, false, a); inside {
-				v.lenient = append(v.lenient, spelled{id, string(token)})
+				v.lenient = append(v.lenient, id)
 			}
 		}
 		got, inside := read(token, true, a)
@@ -171,7 +165,7 @@ func (v *vocabulary) newClass(set, every symbols) *class {
 	}
 	for _, p := range v.partials {
 		if !p.pending.meets(set) {
-			c.mask[p.id>>5] &^= 1 << (p.id & 31)
+			clearBit(c.mask, p.id)
 		}
 	}
 	// A bound will do, so give up the search where the ladder turns to masks.

@@ -3,8 +3,8 @@
 // Nearly every wide state of a pattern accepts any run of some class of
 // characters, up to some length: its zone. The tokens of that class are a mask
 // that all patterns share, and the length is one more pass over it. A walk of
-// the token trie adds the exceptions. What is cached is that recipe, a few
-// dozen bytes, so a pattern with maxLength does not cost a mask for each length.
+// the token trie adds the exceptions. What is cached is that recipe and not the
+// mask, and a pattern with maxLength shares one recipe among its lengths.
 package strmask
 
 import (
@@ -19,6 +19,7 @@ import (
 // Index is a vocabulary prepared for masks inside strings. It is safe for
 // concurrent use.
 type Index struct {
+	tokens     [][]byte
 	alphabet   *alphabet
 	vocabulary vocabulary
 	trie       trie
@@ -28,31 +29,10 @@ type Index struct {
 	walkers    sync.Pool
 }
 
-// recipe describes a mask: base, or nothing, without cut and with extra.
-type recipe struct {
-	base  []uint32
-	cut   *tokenSet
-	extra []int32
-}
-
-func (r *recipe) write(dst []uint32) {
-	switch {
-	case r.base == nil:
-		clear(dst)
-	case r.cut == nil:
-		copy(dst, r.base)
-	default:
-		r.cut.subtract(dst, r.base)
-	}
-	for _, id := range r.extra {
-		setBit(dst, id)
-	}
-}
-
-// New indexes tokens by id. An empty token is never allowed. The cache stays
-// within cacheBytes.
+// New indexes tokens by id. An empty token is never allowed. The Index keeps
+// tokens, which must not change. Its cache stays within cacheBytes.
 func New(tokens [][]byte, cacheBytes int) *Index {
-	x := &Index{alphabet: sharedAlphabet(), words: (len(tokens) + 31) / 32}
+	x := &Index{tokens: tokens, alphabet: sharedAlphabet(), words: (len(tokens) + 31) / 32}
 	x.vocabulary = newVocabulary(tokens, x.words, x.alphabet)
 	x.trie = newTrie(tokens, x.vocabulary.inside, x.alphabet)
 	for symbol, masks := range x.trie.initials {
@@ -63,13 +43,13 @@ func New(tokens [][]byte, cacheBytes int) *Index {
 	if len(x.vocabulary.lengths) > 0 {
 		x.longest = int(x.vocabulary.lengths[0])
 	}
-	for _, token := range x.vocabulary.lenient {
-		x.longest = max(x.longest, len(token.text))
+	for _, id := range x.vocabulary.lenient {
+		x.longest = max(x.longest, len(tokens[id]))
 	}
 	x.cache.budget, x.cache.seed = cacheBytes, maphash.MakeSeed()
 	x.cache.startAfresh()
 	x.walkers.New = func() any {
-		return &walker{trie: &x.trie, cache: &x.cache, surveyor: surveyor{
+		return &walker{tokens: tokens, trie: &x.trie, cache: &x.cache, surveyor: surveyor{
 			alphabet:   x.alphabet,
 			vocabulary: &x.vocabulary,
 			zones:      map[regex.Cursor]zone{},
@@ -89,13 +69,23 @@ func (x *Index) Fill(dst []uint32, at regex.Cursor, literal bool) {
 		clear(dst)
 		return
 	}
-	key, g := cacheKey{at.Key(x.longest), literal}, x.cache.current.Load()
-	if e := x.cache.get(g, key); e != nil {
+	x.fill(dst, at, literal, x.cache.current.Load())
+}
+
+// fill returns the mask's recipe too.
+func (x *Index) fill(dst []uint32, at regex.Cursor, literal bool, g *generation) *recipe {
+	key := cacheKey{at.Key(x.longest), literal}
+	e := x.cache.get(g, key)
+	if e != nil {
 		e.write(dst)
-		return
+		return &e.recipe
 	}
-	made, ownBytes := x.compute(dst, at, literal, g)
-	x.cache.put(g, &entry{key, made}, ownBytes)
+	e = &entry{key: key}
+	ownBytes, derived := x.derive(dst, e, at, g)
+	if !derived {
+		e.recipe, ownBytes = x.compute(dst, at, literal, g)
+	}
+	return &x.cache.put(g, e, ownBytes).recipe
 }
 
 // CacheBytes returns the size of the cache.
@@ -123,9 +113,9 @@ func (x *Index) compute(dst []uint32, at regex.Cursor, literal bool, g *generati
 	}
 
 	if w.crowded {
-		made = recipe{base: slices.Clone(dst)}
+		made = recipe{base: slices.Clone(dst), effort: w.steps + x.words}
 		return made, 4 * cap(made.base)
 	}
-	made.extra = append(made.extra, w.added...)
+	made.extra, made.effort = append(made.extra, w.added...), w.steps+len(w.added)
 	return made, 4 * cap(made.extra)
 }

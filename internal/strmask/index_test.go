@@ -26,6 +26,7 @@ var patterns = []string{
 	`^[😀-🙏a-z]+$`, `^(abc|[a-z]{2})$`, `^([a-z]{1,3}|a[a-z]*!)$`, `^..a.-.$`, `(abc|fo+)$`,
 	`^(?:[a-z]{3}a)*$`, `^(?:[a-y]*z[a-z]a)$`, `^[^\t]*$`, `^[a-z]+( [a-z]+)*$`, `^([^/*]+|\*)$`,
 	`^a[a-z]{0,130}$`, `^f[b-z\n]*$`, `^[a-zäé]+(-[a-zäé]+)*$`,
+	`^(?:[a-z ]|!.!|_._|:.:|@.@|#.#|%.%|&.&|=.=|~.~)*$`,
 }
 
 var lengths = [][2]int{{0, -1}, {0, 3}, {5, 5}, {4, 19}, {0, 150}, {7, -1}}
@@ -136,7 +137,7 @@ var o200k = sync.OnceValue(func() [][]byte {
 })
 
 func TestFillMatchesATokenWalkOnOddTokens(t *testing.T) {
-	for _, budget := range []int{roomy, 3000, 0} {
+	for _, budget := range []int{roomy, 3000} {
 		rng := rand.New(rand.NewPCG(1, uint64(budget)))
 		tokens := oddTokens(rng)
 		x := New(tokens, budget)
@@ -153,6 +154,40 @@ func TestFillMatchesATokenWalkOnOddTokens(t *testing.T) {
 			}
 		}
 	}
+}
+
+// randomPattern is made of classes that are wide enough for zones.
+func randomPattern(rng *rand.Rand, depth int) string {
+	pick := func(choices ...string) string { return choices[rng.IntN(len(choices))] }
+	switch n := rng.IntN(7); {
+	case depth == 0:
+		return pick(`[a-z]`, `[a-z]`, `[b-z]`, `\w`, `.`, `\S`, `[^a]`, `[a-zä.]`, `\p{L}`, `[^]`, `a`, `\.`, `-`, `\s`)
+	case n < 3:
+		return randomPattern(rng, depth-1) + randomPattern(rng, depth-1)
+	case n == 3:
+		return "(?:" + randomPattern(rng, depth-1) + "|" + randomPattern(rng, depth-1) + ")"
+	default:
+		return "(?:" + randomPattern(rng, depth-1) + ")" + pick("*", "+", "?", "{2}", "{1,3}")
+	}
+}
+
+func TestFillMatchesATokenWalkOnRandomPatterns(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 0))
+	tokens := oddTokens(rng)
+	cached, uncached := New(tokens, roomy), New(tokens, 0)
+	for round := range 400 {
+		pattern := "^"[:min(rng.IntN(5), 1)] + randomPattern(rng, 1+rng.IntN(3)) + "$"[:min(rng.IntN(5), 1)]
+		least := rng.IntN(2) * rng.IntN(8)
+		most := []int{-1, least, least + rng.IntN(8), 120 + rng.IntN(20)}[rng.IntN(4)]
+		x := cached
+		if round%8 == 0 {
+			x = uncached
+		}
+		for step, at := range wander(setOf(t, pattern, least, most), 5, rng) {
+			require.NoError(t, checkFill(x, tokens, at, rng.IntN(5) > 0), "%s, %d to %d, step %d", pattern, least, most, step)
+		}
+	}
+	assert.Zero(t, uncached.CacheBytes())
 }
 
 func TestFillMatchesATokenWalkOnARealVocabulary(t *testing.T) {

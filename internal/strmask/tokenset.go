@@ -41,12 +41,13 @@ func (s *tokenSet) subtract(dst, src []uint32) {
 		copy(dst, src)
 	}
 	for _, id := range s.list {
-		dst[id>>5] &^= 1 << (id & 31)
+		clearBit(dst, id)
 	}
 }
 
 func hasBit(mask []uint32, id int32) bool { return mask[id>>5]>>(id&31)&1 != 0 }
 func setBit(mask []uint32, id int32)      { mask[id>>5] |= 1 << (id & 31) }
+func clearBit(mask []uint32, id int32)    { mask[id>>5] &^= 1 << (id & 31) }
 
 func countBits(mask []uint32) (n int) {
 	for _, word := range mask {

@@ -18,8 +18,9 @@ const largeSubtree = 96
 // walker holds the scratch memory for computing one mask.
 type walker struct {
 	surveyor
-	trie  *trie
-	cache *cache
+	tokens [][]byte
+	trie   *trie
+	cache  *cache
 
 	generation *generation
 	mask       []uint32
@@ -169,18 +170,18 @@ func (w *walker) addOwn(i int32) {
 
 // addLenient allows the tokens that spell printable ASCII with an escape.
 func (w *walker) addLenient(at regex.Cursor) {
-	for _, token := range w.vocabulary.lenient {
-		if !hasBit(w.mask, token.id) && staysInside(at, token.text) {
-			w.add([]int32{token.id})
+	for _, id := range w.vocabulary.lenient {
+		if !hasBit(w.mask, id) && staysInside(at, w.tokens[id], false) {
+			w.add([]int32{id})
 		}
 	}
 }
 
 // staysInside follows the cursor along a text that holds no Bad and no Close.
-func staysInside(at regex.Cursor, text string) bool {
+func staysInside(at regex.Cursor, text []byte, literal bool) bool {
 	var d jsonstr.Decoder
-	for i := range len(text) {
-		rest, r, event := d.Step(text[i], false)
+	for _, b := range text {
+		rest, r, event := d.Step(b, literal)
 		if d = rest; event == jsonstr.Char {
 			var live bool
 			if at, live = at.Next(r); !live {
@@ -188,7 +189,7 @@ func staysInside(at regex.Cursor, text string) bool {
 			}
 		}
 	}
-	return d == jsonstr.Decoder{} || canFinish(at, d, false)
+	return d == jsonstr.Decoder{} || canFinish(at, d, literal)
 }
 
 func canFinish(at regex.Cursor, d jsonstr.Decoder, literal bool) bool {

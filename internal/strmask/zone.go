@@ -21,6 +21,8 @@ const (
 	// maxVisits and maxPasses bound a search; cutting it short only leaves more to the walk.
 	maxVisits = 384
 	maxPasses = 8
+	// wideLevel is the number of cursors at one depth from which a search is fanning out.
+	wideLevel = 8
 	// keptOutlines is how many outlines may outlast the mask that they were made for.
 	keptOutlines = 1024
 )
@@ -112,6 +114,9 @@ func (s *surveyor) trace(o *outline, state *regex.State) {
 
 // zoneAt returns a zone for a cursor; its safe set is empty if none is worth having.
 func (s *surveyor) zoneAt(at regex.Cursor) zone {
+	if at.Open() {
+		return zone{safe: s.alphabet.every, limit: unbounded}
+	}
 	z, ok := s.zones[at]
 	if ok {
 		return z
@@ -156,6 +161,9 @@ func (s *surveyor) search(start visit, safe symbols, mayDrop bool) (z zone, drop
 			z.limit = unbounded
 			break
 		}
+		if rare := s.rareEntries(visits); mayDrop && !rare.empty() {
+			return zone{}, rare
+		}
 		done += len(visits)
 		// A cursor that came round again is at this depth too, though not in the queue.
 		complete := !s.looped
@@ -173,6 +181,20 @@ func (s *surveyor) search(start visit, safe symbols, mayDrop bool) (z zone, drop
 		break
 	}
 	return z, symbols{}
+}
+
+// rareEntries returns, if a search is fanning out, the symbols that lead to
+// states which few tokens reach. Those tokens cost less than building the states.
+func (s *surveyor) rareEntries(visits []visit) (rare symbols) {
+	if len(visits) <= wideLevel {
+		return rare
+	}
+	for _, v := range visits {
+		if s.vocabulary.weight(v.entry) <= 2*listLimit(len(s.vocabulary.inside)) {
+			rare = rare.or(v.entry)
+		}
+	}
+	return rare
 }
 
 // advance queues the successors of the visits at z's limit, and adds to its exits.
