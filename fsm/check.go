@@ -102,6 +102,9 @@ func (c *checker) end() (err error) {
 // refusal describes the current state. Rest is the text from the refused byte on.
 func (c *checker) refusal(rest []byte) (err error) {
 	defer limit.Catch(&err)
+	if c.inner.Graph().Turn != nil {
+		return c.refusalInTurn(rest)
+	}
 	e := &TextError{Offset: c.offset, Pointer: c.path.pointer(rest), Expected: list(c.state.inner().Expected())}
 	if c.offset <= blameBytes {
 		e.SchemaPointer, e.Keyword = blame(c.inner.Graph(), c.text, rest, e.Pointer)

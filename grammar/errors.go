@@ -24,6 +24,8 @@ var (
 type Error struct {
 	// Err is ErrInvalid, ErrUnsupported, ErrUnsatisfiable or ErrLimit.
 	Err error
+	// Tool names the tool whose schema or definition is at fault, if one is.
+	Tool string
 	// Pointer is the JSON pointer of the fault. In a document other than the
 	// schema itself, it follows that document's URI and a '#'.
 	Pointer string
@@ -41,6 +43,13 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
+	if e.Tool != "" {
+		return "tool " + strconv.Quote(e.Tool) + ": " + e.message()
+	}
+	return e.message()
+}
+
+func (e *Error) message() string {
 	switch {
 	case len(e.Clash) > 0:
 		shown := make([]string, len(e.Clash))
@@ -59,12 +68,19 @@ func (e *Error) Unwrap() error { return e.Err }
 
 // Warning points to a part of a schema that may not do what its author meant.
 type Warning struct {
+	Tool    string `json:"tool,omitempty"`
 	Pointer string `json:"pointer"` // as in Error
 	Keyword string `json:"keyword"`
 	Message string `json:"message"`
 }
 
-func (w Warning) String() string { return printable(w.Pointer) + ": " + w.Message }
+func (w Warning) String() string {
+	text := printable(w.Pointer) + ": " + w.Message
+	if w.Tool != "" {
+		return "tool " + strconv.Quote(w.Tool) + ": " + text
+	}
+	return text
+}
 
 // printable quotes a pointer that is empty or that a terminal would not show as text.
 func printable(pointer string) string {

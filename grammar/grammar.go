@@ -24,6 +24,7 @@ type Grammar struct {
 	graph   *graph.Graph
 	source  lower.Source
 	options Options
+	turn    *turn // set by CompileTools
 
 	warnOnce sync.Once
 	warnings []Warning
@@ -91,9 +92,12 @@ func (g *Grammar) Options() Options {
 // Warnings lists the parts of the schema that have no effect, such as unknown
 // keywords and formats. They are worked out on the first call.
 func (g *Grammar) Warnings() []Warning {
+	if g.turn != nil {
+		return g.turn.warnings()
+	}
 	g.warnOnce.Do(func() {
 		for _, w := range g.source.Warnings() {
-			g.warnings = append(g.warnings, Warning(w))
+			g.warnings = append(g.warnings, Warning{Pointer: w.Pointer, Keyword: w.Keyword, Message: w.Message})
 		}
 	})
 	return slices.Clone(g.warnings)

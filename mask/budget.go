@@ -47,11 +47,13 @@ const maxOutlooks = 4096
 
 // narrow removes the tokens after which no plan fits. Most tokens lead to one of
 // a few positions, so each position is planned once.
-func (m *Matcher) narrow(dst bitset.Set) (narrowed bool) {
+func (m *Matcher) narrow(dst bitset.Set) {
 	e, doubtful := m.engine, dst
 	if m.fitsWithinString() {
 		doubtful = slices.Clone(e.closers.all)
 		m.markWords(doubtful)
+	} else if few := m.doubtfulInFreeText(); few != nil {
+		doubtful = few
 	}
 	fits := map[machine.State]bool{}
 	for id := doubtful.Next(0, len(e.bytes)); id < len(e.bytes); id = doubtful.Next(id+1, len(e.bytes)) {
@@ -71,14 +73,9 @@ func (m *Matcher) narrow(dst bitset.Set) (narrowed bool) {
 		}
 		if !ok {
 			dst.Remove(id)
-			narrowed = true
 		}
 	}
-	return narrowed
 }
-
-// BudgetBound reports whether the budget removed tokens from the mask that Fill last gave.
-func (m *Matcher) BudgetBound() bool { return m.narrowed }
 
 // fitsWithinString reports whether a plan surely fits after every token that
 // stays inside the current string and off its listed words. A plan never takes
@@ -118,7 +115,11 @@ func (m *Matcher) plan(s *machine.State) ([]int32, bool) {
 	type step struct{ count, id int32 } // the best way from an offset to the end; count 0 if none
 	best := make([]step, len(text)+1)
 	best[len(text)].count = 1
+	markers := m.markersIn(*s, text)
 	for from := len(text) - 1; from >= 0; from-- {
+		if marker, ok := markers[from]; ok && best[from+len(marker.text)].count > 0 {
+			best[from] = step{best[from+len(marker.text)].count + 1, marker.id}
+		}
 		for to, at := from+1, int32(0); to <= len(text); to++ {
 			if at = m.engine.tokens.child(at, text[to-1]); at < 0 {
 				break
@@ -133,7 +134,7 @@ func (m *Matcher) plan(s *machine.State) ([]int32, bool) {
 		return nil, false
 	}
 	plan := make([]int32, 0, best[0].count-1)
-	for at := 0; at < len(text); at += len(m.engine.bytes[best[at].id]) {
+	for at := 0; at < len(text); at += len(m.textOf(best[at].id)) {
 		plan = append(plan, best[at].id)
 	}
 	return plan, true
@@ -141,7 +142,7 @@ func (m *Matcher) plan(s *machine.State) ([]int32, bool) {
 
 func (m *Matcher) plannedText() (text []byte) {
 	for _, id := range m.budget.plan {
-		text = append(text, m.engine.bytes[id]...)
+		text = append(text, m.textOf(id)...)
 	}
 	return text
 }

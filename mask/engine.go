@@ -7,7 +7,10 @@
 package mask
 
 import (
+	"sync"
+
 	"github.com/tokenjig/tokenjig/internal/machine"
+	"github.com/tokenjig/tokenjig/internal/script"
 	"github.com/tokenjig/tokenjig/internal/strmask"
 	"github.com/tokenjig/tokenjig/tokenizer"
 )
@@ -29,7 +32,11 @@ type Engine struct {
 	numbers  cache[regionKey[[16]byte], region]
 	texts    cache[regionKey[machine.TextKey], region]
 	endings  cache[machine.TextKey, endings]
+	free     cache[*script.Node, freeText]
+	escaped  cache[bareKey, []patch]
 	machines machines
+
+	bareTokens func() map[string]*bareTokens // by the text that ends a bare key or value
 }
 
 // twin is a token with the same bytes as an earlier one.
@@ -68,7 +75,8 @@ func NewEngine(t *tokenizer.Tokenizer, opts ...EngineOption) *Engine {
 	share := o.cacheBytes / 16
 	e.tokens, e.closers, e.strings = newTrie(e.bytes, ids), newClosers(e.bytes), strmask.New(e.bytes, 8*share)
 	e.gaps.budget, e.numbers.budget, e.texts.budget, e.endings.budget = share/2, share, 2*share, share/2
-	e.machines.budget = 4 * share
+	e.machines.budget, e.free.budget, e.escaped.budget = 3*share, share/2, share/2
+	e.bareTokens = sync.OnceValue(e.findBareTokens)
 	e.everyByte = true
 	for b := range 256 {
 		at := e.tokens.child(0, byte(b))
@@ -89,5 +97,6 @@ func (e *Engine) Tokenizer() *tokenizer.Tokenizer { return e.tokenizer }
 
 // CacheBytes estimates the memory that the caches hold now.
 func (e *Engine) CacheBytes() int {
-	return e.strings.CacheBytes() + e.gaps.size() + e.numbers.size() + e.texts.size() + e.endings.size() + e.machines.size()
+	return e.strings.CacheBytes() + e.gaps.size() + e.numbers.size() + e.texts.size() + e.endings.size() +
+		e.free.size() + e.escaped.size() + e.machines.size()
 }

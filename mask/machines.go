@@ -39,6 +39,7 @@ func (c *machines) get(g *graph.Graph) *machine.Machine {
 		return m
 	}
 	m := machine.New(g, c.budget/2)
+	m.FindToolsWith(c.get)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.byID == nil {

@@ -31,19 +31,20 @@ var (
 
 // Matcher follows one sequence of tokens. It is not safe for concurrent use.
 type Matcher struct {
-	engine *Engine
-	ends   []int32 // the tokens that end the sequence
+	engine   *Engine
+	ends     []int32   // the tokens that end the sequence
+	envelope *envelope // nil for a plain schema
 	position
-	history  history
-	memo     closerMemo
-	narrowed bool
+	history history
+	memo    closerMemo
 }
 
 // position is all that a token changes.
 type position struct {
-	state  machine.State
-	ended  bool
-	budget budget
+	state    machine.State
+	ended    bool
+	budget   budget
+	reasoned int // tokens of the reasoning block, if it has a budget
 }
 
 // Option changes a default of [Engine.NewMatcher].
@@ -84,6 +85,7 @@ func (e *Engine) NewMatcher(g *grammar.Grammar, opts ...Option) (_ *Matcher, err
 	}
 	m := &Matcher{engine: e, ends: slices.Concat(e.tokenizer.EOS(), o.stopIDs)}
 	m.state = e.machines.get(graph.Of(g)).Start()
+	m.bind(graph.Of(g).Turn)
 	if o.budgeted {
 		if err := m.startBudget(o.budget); err != nil {
 			return nil, err
@@ -115,7 +117,12 @@ func (m *Matcher) fill(dst bitset.Set) (err error) {
 	for _, id := range m.ends {
 		dst.Remove(int(id))
 	}
-	m.narrowed = m.budget.on && m.narrow(dst)
+	if m.budget.on {
+		m.narrow(dst)
+	}
+	if m.envelope != nil {
+		m.addMarkers(dst)
+	}
 	if m.state.CanEnd() && len(m.ends) > 0 {
 		for _, id := range m.ends {
 			dst.Add(int(id))
@@ -151,7 +158,12 @@ func (m *Matcher) advance(p *position, id int32) error {
 		if p.ended = p.state.CanEnd(); p.ended {
 			return nil
 		}
-	case id < 0 || int(id) >= len(m.engine.bytes) || len(m.engine.bytes[id]) == 0:
+	case id < 0 || int(id) >= len(m.engine.bytes):
+	case m.envelope != nil:
+		if m.advanceInTurn(p, id) {
+			return nil
+		}
+	case len(m.engine.bytes[id]) == 0:
 	case p.state.Feed(m.engine.bytes[id]) && (!p.budget.on || m.spend(p, id)):
 		return nil
 	}
@@ -166,7 +178,7 @@ func (r refusal) Unwrap() error { return ErrRefused }
 
 // Clone returns an independent matcher at the same position, in constant time.
 func (m *Matcher) Clone() *Matcher {
-	return &Matcher{engine: m.engine, ends: m.ends, position: m.position, history: m.history}
+	return &Matcher{engine: m.engine, ends: m.ends, envelope: m.envelope, position: m.position, history: m.history}
 }
 
 // Completion returns a short text that finishes the document.

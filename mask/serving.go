@@ -98,10 +98,10 @@ func (m *Matcher) ForcedTokens() (_ []int32, err error) {
 	if len(forced) == 0 {
 		return nil, nil
 	}
-	tokens := m.encodeInContext(forced)
+	tokens := m.encodeForced(forced)
 	safe, p, offset := m.unspanned(forced), m.position, 0
 	for i, id := range tokens {
-		text := m.engine.bytes[id]
+		text := m.textOf(id)
 		if offset += len(text); offset > safe || string(text) != string(forced[offset-len(text):offset]) || m.advance(&p, id) != nil {
 			return tokens[:i], nil
 		}

@@ -26,7 +26,9 @@ func (e *Engine) fill(dst bitset.Set, s *machine.State, memo *closerMemo) {
 		if s.OnWords() {
 			w.mendWords(0, s)
 		}
-	} else {
+	} else if at := s.FreeText(); at != nil {
+		w.fillFree(s, at)
+	} else if !w.fillBare(s) {
 		clear(dst)
 		w.visit(0, s)
 	}

@@ -8,6 +8,8 @@ type Graph struct {
 	Root     *Node
 	Spelling Spelling
 	ID       string
+	// Turn is set for tools in an envelope. Such a text is no JSON value, so Root is False.
+	Turn *Turn
 
 	// Explainer is set by the compiler, which alone knows the schema's text.
 	Explainer func(v *jsontree.Value) []Violation

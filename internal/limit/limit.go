@@ -55,10 +55,16 @@ type Limits struct {
 	// RowLogits bounds a logit row: sixteen times the largest vocabulary in use,
 	// and small enough for the sampler's integer sums to fit 63 bits.
 	RowLogits int
+	// CaptureFrameBytes bounds one frame of a capture: twice the largest schema.
+	CaptureFrameBytes int
+	// CaptureSteps bounds a capture: eight times the longest output that models offer.
+	CaptureSteps int
 }
 
 // Default is the set of limits in force.
 var Default = Limits{
+	CaptureFrameBytes: 64 << 20,
+	CaptureSteps:      1 << 20,
 	Candidates:        256,
 	SchemaBytes:       32 << 20,
 	SchemaDepth:       2100,

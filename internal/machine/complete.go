@@ -50,6 +50,8 @@ func (w *writer) advance() {
 	switch w.phase {
 	case beforeValue:
 		w.value(w.ask(func(s *solve.Solver) *jsontree.Value { return s.Shortest(w.slot.Guard) }))
+	case inEnvelope, inName, inTags:
+		w.advanceEnvelope()
 	case beforeKey:
 		w.write('"')
 	case afterKey:

@@ -16,6 +16,8 @@ func (s *State) Expected() (items []string) {
 	switch s.phase {
 	case beforeValue:
 		return s.slot.describe()
+	case inEnvelope, inName, inTags:
+		return s.expectedInEnvelope()
 	case beforeKey:
 		return s.m.sequel(s.place).keys.describe("key")
 	case inKey, inString:

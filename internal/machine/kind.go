@@ -29,6 +29,8 @@ func (s *State) Kind() Kind {
 		return KindEnum
 	case inNumber:
 		return KindNumber
+	case inEnvelope, inName, inTags:
+		return s.kindInEnvelope()
 	case beforeValue:
 		return s.slot.kind
 	default:

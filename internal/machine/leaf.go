@@ -115,15 +115,16 @@ type Surroundings struct {
 	slot  *slot
 	stack *link
 	items *item
+	env   *frame
 	phase phase
 }
 
 // Surroundings returns those of the string that s is in.
 func (s *State) Surroundings() Surroundings {
 	if s.phase == inKey {
-		return Surroundings{s.place, nil, s.stack, s.items, s.phase}
+		return Surroundings{s.place, nil, s.stack, s.items, s.env, s.phase}
 	}
-	return Surroundings{s.place, s.slot, s.stack, s.items, s.phase}
+	return Surroundings{s.place, s.slot, s.stack, s.items, s.env, s.phase}
 }
 
 // taint tells what depends on the content of a string that has been closed.

@@ -24,6 +24,7 @@ type Machine struct {
 	reader   bool // accepts every spelling
 	budget   int
 	root     *slot
+	turn     *turn // of tools in an envelope, which have no root
 	size     atomic.Int64
 
 	mu      sync.Mutex
@@ -44,6 +45,10 @@ func NewReader(g *graph.Graph, cacheBytes int) *Machine {
 }
 
 func build(m *Machine) *Machine {
+	if m.graph.Turn != nil {
+		m.turn = newTurn(m)
+		return m
+	}
 	m.solver, m.choices = solve.New(m.spelling.DeclaredOrder), map[solve.Formula]*choice{}
 	m.lock()
 	defer m.unlock()
@@ -55,7 +60,12 @@ func build(m *Machine) *Machine {
 func (m *Machine) Graph() *graph.Graph { return m.graph }
 
 // Start returns the state before the first byte.
-func (m *Machine) Start() State { return State{phase: beforeValue, slot: m.root, m: m} }
+func (m *Machine) Start() State {
+	if m.turn != nil {
+		return m.turn.at(m.turn.script.Nodes[0])
+	}
+	return State{phase: beforeValue, slot: m.root, m: m}
+}
 
 // Bytes estimates the memory that the machine's tables hold.
 func (m *Machine) Bytes() int { return int(m.size.Load()) }

@@ -26,6 +26,9 @@ const (
 	inNumber
 	inLiteral
 	finished
+	inEnvelope
+	inName
+	inTags
 )
 
 // maxLineBreaks lets a gap hold one blank line.
@@ -35,6 +38,7 @@ const maxLineBreaks = 2
 // to never changes, so a copy is a clone.
 type State struct {
 	m     *Machine
+	env   *frame // in a tool envelope
 	place *place // in the innermost container
 	slot  *slot  // of the value that is due or being written
 	stack *link
@@ -95,6 +99,12 @@ func (s *State) Step(b byte) bool {
 		return true
 	case finished:
 		return s.m.reader && whitespace.Has(b)
+	case inEnvelope:
+		return s.stepEnvelope(b)
+	case inName:
+		return s.stepName(b)
+	case inTags:
+		return s.stepTags(b)
 	default:
 	}
 	if b <= ' ' {
@@ -274,14 +284,18 @@ func (s *State) close() bool {
 		v = s.items.container(l.object)
 	}
 	s.slot, s.stack, s.items = l.slot, l.parent, l.items
-	s.endValue(v)
+	if s.endValue(v); l.depth == 2 && s.env != nil && s.env.turn.script.Tagged {
+		s.leaveTaggedValue()
+	}
 	return true
 }
 
 // endValue moves past the slot's value, which may be nil unless needsValue.
 func (s *State) endValue(v *jsontree.Value) {
 	if s.stack == nil {
-		s.phase = finished
+		if s.phase = finished; s.env != nil {
+			s.leave(v)
+		}
 		return
 	}
 	if s.stack.record {
@@ -301,7 +315,7 @@ func (s *State) CanEnd() bool {
 		end := *s
 		return end.endNumber()
 	}
-	return s.phase == finished
+	return s.phase == finished || s.phase == inEnvelope && s.env.node.Accepts
 }
 
 // Next returns a set that holds every byte that may come next, and few others.
@@ -312,6 +326,8 @@ func (s *State) Next() (next ByteSet) {
 			return AllBytes
 		}
 		return s.AlongWords()
+	case inEnvelope, inName, inTags:
+		return s.nextInEnvelope()
 	case inNumber:
 		return numberBytes.Or(afterValues)
 	case inLiteral:
