@@ -19,7 +19,7 @@ func (src *Source) Compile() (g *graph.Graph, fault *resolve.Fault) {
 			root = l.forbidUndeclared(root)
 		}
 		g = graph.Seal(root, src.Spelling, 2*len(l.done))
-		if !satisfiable(solve.New(false), g.Root) {
+		if s := solve.New(false); !s.Writable(s.Of(g.Root)) {
 			panic(src.whyEmpty())
 		}
 	})
@@ -30,8 +30,6 @@ func (src *Source) Compile() (g *graph.Graph, fault *resolve.Fault) {
 	return g, nil
 }
 
-func satisfiable(s *solve.Solver, n *graph.Node) bool { return s.Satisfiable(s.Of(n)) }
-
 // One step of lowering takes about as long as so many bytes of text, or steps of a search.
 const (
 	bytesPerStep       = 256
@@ -41,7 +39,7 @@ const (
 // inhabited tells whether n has a value, and charges the search to this run, as it may be one of many.
 func (l *lowerer) inhabited(n *graph.Node) bool {
 	s := solve.New(false)
-	found := satisfiable(s, n)
+	found := s.Satisfiable(s.Of(n))
 	l.spend(s.Steps()/searchStepsPerStep + s.Bytes()/bytesPerStep)
 	return found
 }

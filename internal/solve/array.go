@@ -36,6 +36,7 @@ type filling struct {
 	cells  map[int][]cell
 	counts []int
 	slots  []Formula
+	used   Formula // the values that the slots, and the items before them, have taken
 }
 
 func (s *Solver) leastItems(from *Frame, d *draft) *proof {
@@ -45,6 +46,11 @@ func (s *Solver) leastItems(from *Frame, d *draft) *proof {
 	f := filling{Solver: s, from: from, draft: d, tail: max(from.tuple, from.size)}
 	if len(d.counters) == 0 && !d.twins && !d.unique {
 		return f.plain()
+	}
+	if !d.twins && !d.unique {
+		if ending := f.oneByOne(); ending != nil {
+			return ending
+		}
 	}
 	f.cells, f.counts = map[int][]cell{}, make([]int, len(d.counters))
 	spare := 0
@@ -74,6 +80,42 @@ func (f *filling) plain() *proof {
 		}
 		ending.entries = append(ending.entries, entry{count: count, proof: p})
 		position += count
+	}
+	return ending
+}
+
+// Up to these sizes the full search is quick, and it finds shorter endings.
+const fewCounters, fewItems = 4, 16
+
+// oneByOne tries to give each counter items of its own, that add to no other
+// counter with an upper bound. It spares the usual large cases the full search.
+func (f *filling) oneByOne() *proof {
+	counters, size := f.draft.counters, f.from.size
+	if size < f.tail || len(counters) <= fewCounters && f.draft.min <= size+fewItems &&
+		!slices.ContainsFunc(counters, func(c counter) bool { return c.least > fewItems }) {
+		return nil
+	}
+	ending, used := &proof{kind: jsontree.Array}, make([]int, len(counters))
+	add := func(wanted Formula, count int) bool {
+		item := f.and(f.itemAt(f.tail), wanted)
+		for i, c := range counters {
+			if c.item == wanted && used[i]+count <= c.most {
+				used[i] += count
+			} else if c.most != graph.Unbounded {
+				item = f.and(item, c.item.not())
+			}
+		}
+		p := f.prove(item)
+		ending.entries, size = append(ending.entries, entry{count: count, proof: p}), size+count
+		return p != nil
+	}
+	for _, c := range counters {
+		if c.to != graph.Unbounded || c.least > 0 && !add(c.item, c.least) {
+			return nil
+		}
+	}
+	if size > f.draft.max || size < f.draft.min && !add(always, f.draft.min-size) {
+		return nil
 	}
 	return ending
 }
@@ -165,6 +207,7 @@ func (f *filling) assign() *proof {
 		return nil
 	}
 	ending := &proof{kind: jsontree.Array}
+	f.used = f.from.items
 	for i, slot := range f.slots {
 		if f.draft.unique && !f.seat(i, proofs, make([]bool, len(proofs))) {
 			return nil
@@ -193,14 +236,8 @@ func (f *filling) seatTwins(proofs []*proof) bool {
 // seat gives a slot a value that no other has: a new one, or one whose holder
 // can move. This is bipartite matching with the values found as they are needed.
 func (f *filling) seat(slot int, proofs []*proof, asked []bool) bool {
-	used := []Formula{f.from.items}
-	for _, p := range proofs {
-		if p != nil {
-			used = append(used, f.exactly(f.value(p), true))
-		}
-	}
-	if p := f.prove(f.and(f.slots[slot], f.or(used...).not())); p != nil {
-		proofs[slot] = p
+	if p := f.prove(f.and(f.slots[slot], f.used.not())); p != nil {
+		proofs[slot], f.used = p, f.including(f.used, f.value(p))
 		return true
 	}
 	asked[slot] = true

@@ -31,7 +31,8 @@ const (
 	opArray       // array
 	opContains    // at least count items satisfy item
 	opUnique
-	opTest // the value being written satisfies args[0]; only inside a Slot
+	opItems // an array's items so far; all its parts are filled in
+	opTest  // the value being written satisfies args[0]; only inside a Slot
 )
 
 type term struct {
@@ -147,6 +148,7 @@ func (s *Solver) conjoin(args []Formula, negateEach bool) Formula {
 	s.spend(len(flat))
 	var index map[digest]bool
 	if len(flat) > 24 {
+		s.spend(2 * len(flat))
 		index = make(map[digest]bool, len(flat))
 	}
 	kept := flat[:0]
@@ -220,10 +222,12 @@ func (s *Solver) translate(n *graph.Node) Formula {
 		for i, a := range n.Args {
 			args[i] = s.Of(a)
 		}
-		if n.Kind == graph.One {
-			return s.compound(opOne, args)
+		if n.Kind == graph.And {
+			return s.and(args...)
+		} else if n.Kind == graph.Or || s.apart(args, func(f Formula) Formula { return f }) {
+			return s.or(args...)
 		}
-		return s.conjoin(args, n.Kind == graph.Or).flip(n.Kind == graph.Or)
+		return s.compound(opOne, args)
 	}
 	s.serial++
 	t := &term{op: opScalar, id: tagged(opScalar, s.serial), node: n}

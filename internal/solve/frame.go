@@ -98,6 +98,16 @@ func (f *Frame) spent(key string) bool {
 	return seen
 }
 
+// settles reports whether, with this key seen, a shape has nothing more to ask.
+func (f *Frame) settles(shape *objectShape, key string) bool {
+	if len(shape.rules) > 0 || shape.max != graph.Unbounded || shape.min > f.size || len(shape.names) > f.size {
+		return false
+	}
+	_, declared := slices.BinarySearch(shape.names, key)
+	unseen := func(name string) bool { return !f.has(name) }
+	return (declared || shape.requires(key)) && !slices.ContainsFunc(shape.required, unseen) && !slices.ContainsFunc(shape.names, unseen)
+}
+
 // isNew reports whether a key is neither a name nor seen.
 func (f *Frame) isNew(key string) bool {
 	_, named := f.layout.index(key)

@@ -35,7 +35,9 @@ type viableKeys struct {
 func (s *Solver) Keys(f *Frame) Keys {
 	names := f.names(s)
 	keys := Keys{Names: names, Allowed: bitset.New(len(names)), Others: regex.None(), Seen: f.extra}
-	s.addKeys(&keys, f, f.owed, true)
+	for _, b := range s.addKeys(&keys, f, f.owed, true, nil) {
+		s.searchKeys(&keys, f, b)
+	}
 	keys.Uniform = keys.Others == regex.None() || !slices.ContainsFunc(f.layout.shapes, s.tellsKeysApart)
 	return keys
 }
@@ -50,22 +52,46 @@ func (s *Solver) tellsKeysApart(shape *objectShape) bool {
 	return false
 }
 
-func (s *Solver) addKeys(keys *Keys, f *Frame, owed Formula, live bool) {
-	if !slices.ContainsFunc(owed.conjuncts(), func(c Formula) bool { return c.negated }) {
-		if !live && s.finish(f, owed) == nil || s.addPlainKeys(keys, f, owed) {
-			return
-		}
-	} else if branches := s.alternatives(owed); branches != nil {
-		for _, branch := range branches {
-			s.addKeys(keys, f, branch, false)
-		}
-		return
-	}
-	s.searchKeys(keys, f, owed)
+// branch is a live part of a residual, with one way to finish it.
+type branch struct {
+	owed   Formula
+	fitted draft
 }
 
-// searchKeys is the general path: one search for each name and class.
-func (s *Solver) searchKeys(keys *Keys, f *Frame, owed Formula) {
+// addKeys adds the keys that are quick to find, and lists the branches that may allow more.
+func (s *Solver) addKeys(keys *Keys, f *Frame, owed Formula, live bool, open []branch) []branch {
+	plain := !slices.ContainsFunc(owed.conjuncts(), func(c Formula) bool { return c.negated })
+	if plain && live && s.addPlainKeys(keys, f, owed) {
+		return open
+	}
+	if parts := s.alternatives(owed); parts != nil {
+		for _, part := range parts {
+			open = s.addKeys(keys, f, part, false, open)
+		}
+		return open
+	}
+	ending := s.finish(f, owed)
+	found := branch{owed, s.fitted}
+	if ending == nil || plain && s.addPlainKeys(keys, f, owed) {
+		return open
+	}
+	s.addKeysOf(keys, f, ending)
+	return append(open, found)
+}
+
+// addKeysOf adds the names in an ending, since any of them can come first.
+func (s *Solver) addKeysOf(keys *Keys, f *Frame, ending *proof) {
+	for _, e := range ending.entries {
+		if i, named := f.layout.index(e.key); named && !s.ordered {
+			keys.Allowed.Add(i)
+		}
+	}
+}
+
+// searchKeys is the general path: one search for each name and class. Each
+// first tries to add its key to the known ending.
+func (s *Solver) searchKeys(keys *Keys, f *Frame, b branch) {
+	unfitted := s.assume(draft{max: graph.Unbounded}, f, b.owed)
 	possible := func(key string) bool {
 		from := f
 		if s.ordered { // the key must be the next one, and so shuts out those before it
@@ -74,32 +100,36 @@ func (s *Solver) searchKeys(keys *Keys, f *Frame, owed Formula) {
 			next.floor = max(f.floor, next.floor-1)
 			from = &next
 		}
-		p, _ := s.refine(from, s.assume(draft{max: graph.Unbounded, members: []demand{{key, always}}}, from, owed))
-		return p != nil
+		ending, _ := s.refine(from, s.demanding(b.fitted, key, always))
+		if ending == nil && !slices.Equal(b.fitted.pending, unfitted.pending) {
+			ending, _ = s.refine(from, s.demanding(unfitted, key, always))
+		}
+		if ending != nil {
+			s.addKeysOf(keys, f, ending)
+		}
+		return ending != nil
 	}
-	checked := false
+	sure := slices.DeleteFunc(slices.Clone(b.owed.conjuncts()), func(c Formula) bool { return c.negated })
+	viable := s.viable(f.layout, s.and(sure...))
 	for i, name := range keys.Names {
-		if keys.Allowed.Has(i) || f.spent(name) {
-			continue
-		}
-		if !checked && s.finish(f, owed) == nil {
-			return
-		}
-		if checked = true; possible(name) {
+		if viable.names.Has(i) && !keys.Allowed.Has(i) && !f.spent(name) && possible(name) {
 			keys.Allowed.Add(i)
 		}
 	}
-	if keys.Others == regex.All() {
+	if keys.Others == regex.All() || viable.others == regex.None() {
 		return
 	}
-	classes := s.classes(f.layout)
+	// One key stands for all the viable ones, unless a shape in doubt has a say on them.
+	classes, sureApart := []*regex.Set{viable.others}, slices.ContainsFunc(unfitted.objects, s.tellsKeysApart)
+	if slices.ContainsFunc(s.atoms(b.owed, opObject), func(atom *term) bool {
+		return !slices.Contains(unfitted.objects, atom.object) && (s.tellsKeysApart(atom.object) || sureApart && len(atom.object.rules) > 0)
+	}) {
+		classes = s.classes(f.layout)
+	}
 	open := slices.DeleteFunc(slices.Clone(classes), func(class *regex.Set) bool {
 		key, ok := freshKey(f, &draft{}, class)
 		return !ok || !possible(key)
 	})
-	if len(open) == len(classes) {
-		open = everyKey
-	}
 	keys.Others = regex.Or(keys.Others, regex.Or(open...))
 }
 

@@ -35,7 +35,11 @@ func (s *Solver) Member(f *Frame, key string) Slot {
 		return slot
 	}
 	s.constrain(&slot, s.substitute(f.owed, func(atom Formula) Formula {
-		return s.and(s.test(s.member(atom.object, key)), atom)
+		test := s.test(s.member(atom.object, key))
+		if slot.after.settles(atom.object, key) {
+			return test
+		}
+		return s.and(test, atom)
 	}))
 	return slot
 }
@@ -55,7 +59,7 @@ func (s *Solver) Item(f *Frame) (Slot, bool) {
 		}
 	})
 	if slot.Remembers = len(s.atoms(tested, opUnique)) > 0; slot.Remembers {
-		s.constrainDistinct(&slot, tested)
+		s.constrainDistinct(&slot, f, tested)
 	} else {
 		slot.after.items = never
 		s.constrain(&slot, tested)
@@ -72,7 +76,7 @@ func (s *Solver) Next(slot *Slot, v *jsontree.Value) *Frame {
 	next := slot.after
 	next.owed = s.decide(next.owed, v)
 	if slot.Remembers {
-		next.items = s.or(next.items, s.exactly(v, true))
+		next.items = s.including(next.items, v)
 	}
 	return &next
 }
@@ -137,7 +141,7 @@ func (s *Solver) constrain(slot *Slot, tested Formula) {
 		}
 	}
 	slot.after.owed, slot.Decides = rest, len(s.atoms(rest, opTest)) > 0
-	slot.Guard = s.and(guard, s.guard(&slot.after, rest, guard))
+	slot.Guard = s.and(guard, (&guarding{Solver: s, after: &slot.after}).among(rest, guard))
 }
 
 func (s *Solver) given(tested Formula, test *term, result bool) Formula {
@@ -147,104 +151,4 @@ func (s *Solver) given(tested Formula, test *term, result bool) Formula {
 		}
 		return atom
 	})
-}
-
-// fewTests is the most tests whose combinations are simply all tried.
-const fewTests = 4
-
-// guard returns a formula that, among the values of within, holds for exactly
-// those after which the container can be finished.
-func (s *Solver) guard(after *Frame, tested, within Formula) Formula {
-	if tested == never || !s.Satisfiable(within) {
-		return never
-	}
-	tests := s.atoms(tested, opTest)
-	if len(tests) == 0 {
-		return constant(s.finish(after, tested) != nil)
-	}
-	if must, rest := s.forced(tested); must != always {
-		return s.and(must, s.guard(after, rest, s.and(within, must)))
-	}
-	branches := s.alternatives(tested)
-	if branches == nil && len(tests) > fewTests {
-		if v := s.onlyValue(within); v != nil {
-			return s.guard(after, s.decide(tested, v), within)
-		}
-		branches = s.splitAtMostTests(tested, len(tests))
-	}
-	if branches == nil {
-		test := tests[0].args[0]
-		return s.choose(test,
-			s.guard(after, s.given(tested, tests[0], true), s.and(within, test)),
-			s.guard(after, s.given(tested, tests[0], false), s.and(within, test.not())))
-	}
-	for i, branch := range branches {
-		if branches[i] = s.guard(after, branch, within); branches[i] == always {
-			return always
-		}
-	}
-	return s.or(branches...)
-}
-
-// splitAtMostTests distributes a conjunction over the "or" that holds most of its tests, if one does.
-func (s *Solver) splitAtMostTests(tested Formula, total int) []Formula {
-	for i, c := range tested.conjuncts() {
-		if c.isOr() && 2*len(s.atoms(c, opTest)) > total {
-			return s.distribute(tested.conjuncts(), i)
-		}
-	}
-	return nil
-}
-
-// onlyValue returns the value of a formula that has exactly one, if it is a scalar.
-func (s *Solver) onlyValue(f Formula) *jsontree.Value {
-	v := s.value(s.prove(f))
-	if v.Kind >= jsontree.Array || s.Satisfiable(s.and(f, s.exactly(v, true).not())) {
-		return nil
-	}
-	return v
-}
-
-// constrainDistinct is constrain where uniqueness matters, so that taking a
-// value can leave a later position without one. Two new values that pass the
-// same tests, now and at every later position, can be swapped in any ending. So
-// one value stands for each such cell.
-func (s *Solver) constrainDistinct(slot *Slot, tested Formula) {
-	guard, rest := s.forced(tested)
-	slot.after.owed = rest
-	if slot.Indifferent() && len(s.atoms(rest, opTest)) == 0 { // the array may end after any item, or after none
-		slot.Guard = s.and(guard, constant(s.CanClose(&slot.after)))
-		return
-	}
-	var splits []Formula
-	for _, atom := range s.atoms(rest, opTest) {
-		splits = append(splits, atom.args[0])
-	}
-	for _, atom := range s.atoms(rest, opContains) {
-		splits = append(splits, s.resolve(atom.item))
-	}
-	for _, atom := range s.atoms(rest, opArray) {
-		for position := slot.after.size; position <= max(slot.after.size, len(atom.array.items)-1); position++ {
-			splits = append(splits, s.item(atom.array, position))
-		}
-	}
-	cells := 0
-	var open func(within Formula, splits []Formula) Formula
-	open = func(within Formula, splits []Formula) Formula {
-		for ; len(splits) > 0; splits = splits[1:] {
-			inside, outside := s.and(within, splits[0]), s.and(within, splits[0].not())
-			if s.Satisfiable(outside) && s.Satisfiable(inside) {
-				return s.choose(splits[0], open(inside, splits[1:]), open(outside, splits[1:]))
-			}
-		}
-		p := s.prove(within)
-		if p == nil {
-			return never
-		}
-		cells++
-		next := s.Next(slot, s.value(p))
-		return constant(s.finish(next, next.owed) != nil)
-	}
-	slot.Guard = s.and(guard, open(guard, splits))
-	slot.Decides = cells > 1
 }

@@ -24,6 +24,7 @@ type Solver struct {
 
 	search // the search in force: quick, or shortest
 	other  search
+	fitted draft
 	steps  int
 	depth  int
 }
@@ -57,6 +58,9 @@ func (s *Solver) Forget() {
 	s.terms, s.judged, s.known, s.other.known, s.bytes = map[digest]*term{}, nil, nil, nil, 0
 }
 
+// Steps returns the work spent on the current question.
+func (s *Solver) Steps() int { return s.steps }
+
 func (s *Solver) spend(steps int) {
 	if s.steps += steps; s.steps > limit.Default.SearchSteps {
 		limit.Exceed("steps in the search for a valid value", limit.Default.SearchSteps)
@@ -69,11 +73,20 @@ func (s *Solver) descend() {
 	}
 }
 
-// Satisfiable reports whether any value satisfies root.
+// Satisfiable reports whether any value satisfies root. It is an error if none is small enough to write.
 func Satisfiable(root *graph.Node) (_ bool, err error) {
 	defer limit.Catch(&err)
 	s := New(false)
-	return s.Satisfiable(s.Of(root)), nil
+	return s.Writable(s.Of(root)), nil
+}
+
+// Writable is Satisfiable, but meets a limit if even the shortest value is too long to write.
+func (s *Solver) Writable(f Formula) bool {
+	p := s.prove(f)
+	if p != nil && s.sizeOf(p) > limit.Default.CompletionBytes {
+		s.Shortest(f)
+	}
+	return p != nil
 }
 
 // Witness returns a small value that satisfies root, or nil if there is none.

@@ -39,7 +39,8 @@ func extended[T any](list []T, more T) []T { return append(slices.Clip(list), mo
 
 func (s *Solver) assume(d draft, from *Frame, f Formula) draft {
 	d.objects, d.arrays = slices.Clip(d.objects), slices.Clip(d.arrays)
-	d.counters, d.pending = slices.Clip(d.counters), slices.Clip(d.pending)
+	older := d.pending // the new ones go first, so that one choice is seen through before the next
+	d.counters, d.pending = slices.Clip(d.counters), nil
 	for _, c := range f.conjuncts() {
 		switch {
 		case c.op == opContains && c.negated:
@@ -58,6 +59,11 @@ func (s *Solver) assume(d draft, from *Frame, f Formula) draft {
 			d.unique = true
 		}
 	}
+	if d.pending == nil {
+		d.pending = older
+	} else {
+		d.pending = append(d.pending, older...)
+	}
 	return d
 }
 
@@ -75,8 +81,9 @@ func (s *Solver) finish(from *Frame, f Formula) (best *proof) {
 	return best
 }
 
-// refine returns an ending that fits d. If there is none, it names the pending
-// formula at which it gave up, if any.
+// refine returns an ending that fits d, and leaves the draft that it was built
+// from in s.fitted. If there is none, it names the pending formula at which it
+// gave up, if any.
 func (s *Solver) refine(from *Frame, d draft) (_ *proof, culprit Formula) {
 	s.spend(8 + len(d.pending))
 	if d.min > d.max || from.size > d.max {
@@ -88,11 +95,15 @@ func (s *Solver) refine(from *Frame, d draft) (_ *proof, culprit Formula) {
 	} else {
 		ending = s.leastItems(from, &d)
 	}
-	if ending == nil || len(d.pending) == 0 {
-		return ending, culprit
+	if ending == nil {
+		return nil, culprit
 	}
-	broken := s.firstBroken(from, d.pending, s.value(ending))
+	broken := -1
+	if len(d.pending) > 0 {
+		broken = s.firstBroken(from, d.pending, s.value(ending))
+	}
 	if broken < 0 {
+		s.fitted = d
 		return ending, culprit
 	}
 	goal, alone := d.pending[broken], d

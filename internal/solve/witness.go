@@ -213,7 +213,7 @@ func (s *Solver) shorter(a, b *proof) *proof {
 func (s *Solver) sizeOf(p *proof) int {
 	if p.size == 0 {
 		size := 2
-		if p.kind == jsontree.String {
+		if p.kind == jsontree.String && s.shortest { // the quick search only looks out for huge values
 			size += len(s.value(p).Text)
 		}
 		for _, e := range p.entries {
