@@ -1,0 +1,458 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tokenjig/tokenjig/corpus/bench"
+	"github.com/tokenjig/tokenjig/corpus/fuzz"
+	"github.com/tokenjig/tokenjig/decoder/envelope"
+	"github.com/tokenjig/tokenjig/grammar"
+	"github.com/tokenjig/tokenjig/internal/atomicfile"
+	"github.com/tokenjig/tokenjig/mask"
+	"github.com/tokenjig/tokenjig/tokenizer"
+)
+
+type fuzzCommand struct {
+	*cobra.Command
+	schema                  schemaFlags
+	tools, envelope, choice string
+	policy                  policyFlags
+	options                 fuzz.Options
+	asJSON                  *bool
+
+	tokenizer, cases, emit, replay string
+
+	out      io.Writer  // for reports
+	printing sync.Mutex // guards out, the line of progress and total
+	total    fuzzTotal
+}
+
+// fuzzJob is one grammar to search.
+type fuzzJob struct {
+	name    string
+	compile func() (*grammar.Grammar, error)
+}
+
+// fuzzTotal sums up several schemas.
+type fuzzTotal struct {
+	Schemas      int     `json:"schemas"`
+	NotCompiled  int     `json:"not_compiled"`
+	Proved       int     `json:"proved"`
+	Findings     int     `json:"findings"`
+	Documents    int     `json:"documents"`
+	NotJudged    int     `json:"not_judged"`
+	Steps        int64   `json:"steps"`
+	Seconds      float64 `json:"seconds"`
+	MeanCoverage float64 `json:"mean_coverage"`
+}
+
+func newFuzzCommand() *cobra.Command {
+	c := &fuzzCommand{Command: &cobra.Command{
+		Use:   "fuzz --schema SCHEMA|FOLDER",
+		Short: "Search for ways in which generation gets stuck or goes wrong",
+		Long: `Search for empty masks, states that cannot finish, invalid outputs and valid
+documents that are refused, under a vocabulary and a policy. No model is needed.
+
+A finding is shrunk, explained, and saved in the corpus folder, from where it is
+tried first the next time. The exit status is 1 if there is one.`,
+		Example: `  tokenjig fuzz --schema invoice
+  tokenjig fuzz --schema schemas/ --tokenizer model/tokenizer.json --policy policy.yaml --time 10s
+  tokenjig fuzz --tools tools.json --envelope hermes
+  tokenjig fuzz --schema order.json --emit orders.jsonl`,
+		Args: cobra.NoArgs,
+	}}
+	flags := c.Flags()
+	flags.SortFlags = false
+	c.schema.register(c.Command)
+	flags.StringVar(&c.tools, "tools", "", "a `FILE` of tools; with --schema, that is the answer's")
+	flags.StringVar(&c.envelope, "envelope", "hermes", "the envelope's `NAME`")
+	flags.StringVar(&c.choice, "tool-choice", "auto", "choice")
+	flags.StringVar(&c.cases, "cases", "", `a `+"`FILE`"+` with one {"id", "schema"} a line, perhaps gzipped`)
+	flags.StringVar(&c.tokenizer, "tokenizer", "o200k_base", "a vocabulary's `NAME` or file")
+	flags.StringVar(&c.policy.path, "policy", "", "a JSON or YAML policy `FILE`, for its bans, stop ids and max_tokens")
+	flags.Uint64Var(&c.options.Seed, "seed", 0, "the seed `N` of the walks")
+	flags.IntVar(&c.options.Runs, "runs", 2000, "`N` walks and mutations for each schema")
+	flags.DurationVar(&c.options.Time, "time", 0, "search each schema for this long, in place of --runs")
+	flags.IntVar(&c.options.States, "states", 100_000, "visit every state, if there are at most `N`")
+	flags.StringVar(&c.options.Corpus, "corpus", "tokenjig-findings", "the `FOLDER` of findings; empty for none")
+	flags.StringVar(&c.emit, "emit", "", "write the valid documents to `FILE`, or - for standard output, as JSON lines")
+	flags.StringVar(&c.replay, "replay", "", "only repeat the finding in `FILE`")
+	c.asJSON = jsonFlag(c.Command)
+	for _, pair := range [][]string{{"runs", "time"}, {"cases", "schema"}, {"cases", "tools"}, {"replay", "emit"}} {
+		c.MarkFlagsMutuallyExclusive(pair...)
+	}
+	c.RunE = func(*cobra.Command, []string) error { return c.fuzz() }
+	return c.Command
+}
+
+func (c *fuzzCommand) fuzz() (err error) {
+	o := &c.options
+	if o.Runs < 1 || o.States < 0 || c.Flags().Changed("time") && o.Time <= 0 {
+		return errors.New("--runs and --time must be positive, and --states not negative")
+	} else if o.Time > 0 {
+		o.Runs = 0
+	}
+	o.States, c.out = cmp.Or(o.States, -1), c.OutOrStdout()
+	jobs, err := c.jobs()
+	if err != nil {
+		return err
+	}
+	if o.Policy, err = c.policy.policy(c.Command); err != nil {
+		return err
+	}
+	t, err := tokenizer.Open(c.tokenizer)
+	if err != nil {
+		return err
+	}
+	if c.replay != "" {
+		return c.repeat(mask.NewEngine(t), jobs)
+	}
+	commit, abandon, err := c.startEmitting(len(jobs))
+	if err != nil {
+		return err
+	}
+	defer abandon()
+	o.Workers = max(1, runtime.GOMAXPROCS(0)/len(jobs))
+	fuzzer, err := fuzz.New(mask.NewEngine(t), *o)
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(c.Context(), os.Interrupt)
+	defer stop()
+	switch err := c.runAll(ctx, fuzzer, jobs); {
+	case err != nil:
+		return err
+	case c.total.NotCompiled > 0 && c.cases == "":
+		return fmt.Errorf("%d of %d schemas do not compile", c.total.NotCompiled, len(jobs))
+	}
+	if err := commit(); err != nil {
+		return err
+	} else if c.total.Findings > 0 {
+		return errReported
+	} else if ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	return nil
+}
+
+func (c *fuzzCommand) jobs() (jobs []fuzzJob, err error) {
+	source := c.schema.source
+	if c.cases != "" {
+		return c.caseJobs()
+	} else if info, err := os.Stat(source); err != nil || !info.IsDir() || c.tools != "" {
+		return []fuzzJob{{cmp.Or(c.tools, source), c.compile}}, nil
+	}
+	// The separator makes a link to a folder count as one.
+	err = filepath.WalkDir(source+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		name, path := strings.ToLower(entry.Name()), filepath.Clean(path)
+		hidden := strings.HasPrefix(name, ".") && path != filepath.Clean(source)
+		switch {
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case hidden || entry.IsDir() || strings.HasSuffix(name, ".finding.json"):
+		case slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(name)):
+			jobs = append(jobs, fuzzJob{path, func() (*grammar.Grammar, error) { return c.schema.optionFlags.compile(c.Command, path) }})
+		}
+		return nil
+	})
+	if err == nil && len(jobs) == 0 {
+		err = fmt.Errorf("%s holds no .json, .yaml or .yml file", source)
+	}
+	return jobs, err
+}
+
+func (c *fuzzCommand) compile() (*grammar.Grammar, error) {
+	if c.tools == "" {
+		return c.schema.compile(c.Command)
+	}
+	e, _ := envelope.Lookup(c.envelope)
+	file, err := readSchema(c.Command, c.tools)
+	if err != nil {
+		return nil, err
+	}
+	return c.schema.compileTools(c.Command, file, grammar.ToolOptions{Envelope: e, Choice: grammar.ToolChoice(c.choice)})
+}
+
+func (c *fuzzCommand) caseJobs() (jobs []fuzzJob, err error) {
+	in, err := openInput(c.Command, c.cases)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	cases, err := bench.ReadCases(in, c.schema.Options, 0)
+	if err == nil && len(cases) == 0 {
+		err = errors.New("it holds no case")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", inputName(c.cases), err)
+	}
+	for _, each := range cases {
+		name, schema, opts := each.ID, each.Schema, each.Options
+		jobs = append(jobs, fuzzJob{name, func() (*grammar.Grammar, error) {
+			g, err := grammar.Compile(schema, opts)
+			if err != nil {
+				err = fmt.Errorf("%s: %w", name, err)
+			}
+			return g, err
+		}})
+	}
+	return jobs, nil
+}
+
+// startEmitting sets the option Emit. A file appears only on commit.
+func (c *fuzzCommand) startEmitting(jobs int) (commit func() error, abandon func(), err error) {
+	var lines *bufio.Writer
+	switch {
+	case c.emit == "":
+		return func() error { return nil }, func() {}, nil
+	case jobs > 1:
+		return nil, nil, errors.New("--emit takes one schema")
+	case c.emit == "-":
+		lines, c.out = bufio.NewWriter(c.OutOrStdout()), c.ErrOrStderr()
+		commit, abandon = lines.Flush, func() {}
+	default:
+		file, err := atomicfile.Create(c.emit)
+		if err != nil {
+			return nil, nil, err
+		}
+		lines, abandon = bufio.NewWriter(file), func() { _ = file.Close() }
+		commit = func() error {
+			if err := lines.Flush(); err != nil {
+				return err
+			}
+			return file.Commit()
+		}
+	}
+	c.options.Emit = func(tool string, document []byte) error {
+		if tool == "" {
+			return printText(lines, string(document)+"\n")
+		}
+		return printJSON(lines, struct {
+			Name      string          `json:"name"`
+			Arguments json.RawMessage `json:"arguments"`
+		}{tool, document})
+	}
+	return commit, abandon, nil
+}
+
+// runAll searches one grammar on each core, and prints the reports as they come.
+func (c *fuzzCommand) runAll(interrupt context.Context, fuzzer *fuzz.Fuzzer, jobs []fuzzJob) error {
+	ctx, cancel := context.WithCancelCause(interrupt)
+	defer cancel(nil)
+	began := time.Now()
+	var next atomic.Int64
+	var workers, progress sync.WaitGroup
+	for range min(len(jobs), runtime.GOMAXPROCS(0)) {
+		workers.Go(func() {
+			for i := next.Add(1) - 1; i < int64(len(jobs)) && ctx.Err() == nil; i = next.Add(1) - 1 {
+				if err := c.runOne(ctx, fuzzer, jobs[i], len(jobs) == 1); err != nil {
+					cancel(err)
+				}
+			}
+		})
+	}
+	if c.onTerminal() {
+		progress.Go(func() { c.showProgress(ctx, fuzzer, len(jobs), began) })
+	}
+	workers.Wait()
+	err := context.Cause(ctx)
+	cancel(nil)
+	progress.Wait()
+	if err != nil && interrupt.Err() == nil {
+		return err
+	} else if len(jobs) == 1 {
+		return nil
+	}
+	c.total.Steps, c.total.Seconds = fuzzer.Steps(), time.Since(began).Seconds()
+	return c.printTotal()
+}
+
+func (c *fuzzCommand) runOne(ctx context.Context, fuzzer *fuzz.Fuzzer, job fuzzJob, alone bool) error {
+	c.printing.Lock() // compiling prints warnings
+	c.clearProgress()
+	g, err := job.compile()
+	if err != nil && !alone {
+		c.total.NotCompiled++
+		warnf(c.Command, "%v", err)
+	}
+	c.printing.Unlock()
+	if err != nil && alone {
+		return err
+	} else if err != nil {
+		return nil
+	}
+	report, err := fuzzer.Run(ctx, job.name, g)
+	if report == nil {
+		return fmt.Errorf("%s: %w", job.name, err)
+	}
+	c.printing.Lock()
+	defer c.printing.Unlock()
+	c.clearProgress()
+	c.total.add(report)
+	return cmp.Or(err, c.printReport(report))
+}
+
+func (t *fuzzTotal) add(r *fuzz.Report) {
+	t.Schemas++
+	t.Findings += len(r.Findings)
+	t.Documents += r.Documents
+	t.MeanCoverage += (r.Coverage.Share() - t.MeanCoverage) / float64(t.Schemas)
+	for _, count := range r.NotJudged {
+		t.NotJudged += count
+	}
+	if r.Proved {
+		t.Proved++
+	}
+}
+
+func (c *fuzzCommand) onTerminal() bool {
+	file, ok := c.ErrOrStderr().(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&fs.ModeCharDevice != 0
+}
+
+func (c *fuzzCommand) clearProgress() {
+	if c.onTerminal() {
+		fmt.Fprint(c.ErrOrStderr(), "\r\x1b[K")
+	}
+}
+
+func (c *fuzzCommand) showProgress(ctx context.Context, fuzzer *fuzz.Fuzzer, jobs int, began time.Time) {
+	for tick := time.Tick(250 * time.Millisecond); ctx.Err() == nil; {
+		select {
+		case <-ctx.Done():
+		case <-tick:
+		}
+		c.printing.Lock()
+		if c.clearProgress(); ctx.Err() == nil {
+			elapsed := time.Since(began).Seconds()
+			fmt.Fprintf(c.ErrOrStderr(), "%.0f s, %d of %d schemas done, %d steps (%.0f a second), %d findings",
+				elapsed, c.total.Schemas+c.total.NotCompiled, jobs, fuzzer.Steps(), float64(fuzzer.Steps())/elapsed, c.total.Findings)
+		}
+		c.printing.Unlock()
+	}
+}
+
+func (c *fuzzCommand) printReport(r *fuzz.Report) error {
+	const mostParts = 10
+	if *c.asJSON {
+		return printJSON(c.out, r)
+	}
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s: %d documents in %d steps; %s\n  covered: %v\n", safeLine(inputName(r.Name)), r.Documents, r.Steps, r.Extent, r.Coverage)
+	for _, reason := range slices.Sorted(maps.Keys(r.NotJudged)) {
+		fmt.Fprintf(&out, "  not judged: %d documents, as %s\n", r.NotJudged[reason], reason)
+	}
+	for _, part := range r.Never[:min(len(r.Never), mostParts)] {
+		fmt.Fprintf(&out, "  never generated: %s: %s\n", safeLine(strings.TrimSpace(part.Tool+" "+part.Pointer)), part.Reason)
+	}
+	if len(r.Never) > mostParts {
+		fmt.Fprintf(&out, "  and %d more, which --json lists\n", len(r.Never)-mostParts)
+	}
+	for _, f := range r.Findings {
+		fmt.Fprintf(&out, "\n%v\n  repeat    %s\n", f, safeLine(c.commandFor(f)))
+	}
+	return printText(c.out, out.String())
+}
+
+func (c *fuzzCommand) printTotal() error {
+	t := c.total
+	if *c.asJSON {
+		return printJSON(c.out, map[string]any{"total": t})
+	}
+	return printText(c.out, fmt.Sprintf("\n%d schemas (%d more do not compile): %d proved, %d findings, mean coverage %.2f%%\n"+
+		"%d documents (%d not judged), %d steps in %.1f s\n",
+		t.Schemas, t.NotCompiled, t.Proved, t.Findings, 100*t.MeanCoverage, t.Documents, t.NotJudged, t.Steps, t.Seconds))
+}
+
+// commandFor returns the command line that shows a finding again.
+func (c *fuzzCommand) commandFor(f fuzz.Finding) string {
+	words := []string{c.CommandPath()}
+	c.Flags().Visit(func(flag *pflag.Flag) {
+		name, value := "--"+flag.Name, flag.Value.String()
+		if flag.Name == "schema" && c.tools == "" {
+			value = f.Name
+		}
+		switch {
+		case flag.Name == "emit" || flag.Name == "replay":
+		case f.File != "" && slices.Contains([]string{"seed", "runs", "time", "states", "corpus"}, flag.Name):
+		case flag.NoOptDefVal != "":
+			words = append(words, name+"="+value)
+		default:
+			words = append(words, name, shellWord(value))
+		}
+	})
+	if f.File != "" {
+		words = append(words, "--replay", shellWord(f.File))
+	}
+	return strings.Join(words, " ")
+}
+
+// shellWord quotes text for a POSIX shell, if it has to.
+func shellWord(text string) string {
+	const plain = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-./:,@+"
+	if text != "" && strings.Trim(text, plain) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+func (c *fuzzCommand) repeat(engine *mask.Engine, jobs []fuzzJob) error {
+	stored, err := fuzz.ReadFinding(c.replay)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(jobs, func(job fuzzJob) bool { return job.name == stored.Name || len(jobs) == 1 })
+	if i < 0 {
+		return fmt.Errorf("the finding is for %q, which is not among the schemas", stored.Name)
+	}
+	g, err := jobs[i].compile()
+	if err != nil {
+		return err
+	}
+	fuzzer, err := fuzz.New(engine, fuzz.Options{Policy: c.options.Policy})
+	if err != nil {
+		return err
+	}
+	again, err := fuzzer.Replay(g, stored)
+	switch {
+	case err != nil:
+		return err
+	case *c.asJSON:
+		err = printJSON(c.out, map[string]any{"finding": again})
+	case again == nil:
+		err = printText(c.out, "the finding does not repeat\n")
+	default:
+		err = printText(c.out, again.String()+"\n")
+	}
+	if err == nil && again != nil {
+		return errReported
+	}
+	return err
+}
