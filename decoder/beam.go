@@ -53,7 +53,7 @@ func (d *Decoder) searchBeams(ctx context.Context, root *Sequence, prompt []int3
 	search := beamSearch{decoder: d, prompt: prompt, live: []beam{{Sequence: root}}}
 	for len(search.live) > 0 {
 		if err := search.round(ctx, p.Beams-len(search.finished)); err != nil {
-			root.finish(finishFor(err), false)
+			root.finish(finishFor(err))
 			return []Result{root.Result()}, err
 		}
 	}

@@ -94,7 +94,9 @@ func (d *Decoder) attempt(ctx context.Context, req Request, emit sink) ([]Result
 		return d.searchBeams(ctx, s, prompt, emit)
 	}
 	if err = d.loop(ctx, s, prompt, emit); err != nil && !errors.Is(err, errAbandoned) {
-		s.finish(finishFor(err), false)
+		if !s.Done() {
+			s.finish(finishFor(err))
+		}
 		err = cmp.Or(emit.all(s.takeEvents()), err)
 	}
 	return []Result{s.Result()}, err

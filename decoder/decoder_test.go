@@ -131,13 +131,14 @@ func TestContentFilter(t *testing.T) {
 
 func TestRefusedRequests(t *testing.T) {
 	for field, req := range map[string]decoder.Request{
-		"model":     {Policy: decoder.Policy{Model: "other"}},
-		"tokenizer": {Policy: decoder.Policy{Tokenizer: vocabulary("x").ID()}},
-		"grammar":   {Policy: decoder.Policy{Grammar: compile(textSchema, compact).ID()}},
-		"stop_ids":  {Policy: decoder.Policy{StopIDs: []int32{9999}}},
-		"tokens":    {Tokens: []int32{9999}},
-		"messages":  {Messages: []decoder.Message{{Role: "user"}}},
-		"beams":     {Policy: decoder.Policy{Beams: 2}, Audit: &decoder.Audit{}},
+		"model":      {Policy: decoder.Policy{Model: "other"}},
+		"tokenizer":  {Policy: decoder.Policy{Tokenizer: vocabulary("x").ID()}},
+		"grammar":    {Policy: decoder.Policy{Grammar: compile(textSchema, compact).ID()}},
+		"stop_ids":   {Policy: decoder.Policy{StopIDs: []int32{9999}}},
+		"processors": {Policy: decoder.Policy{Split: map[fsm.Kind][]sample.Processor{fsm.KindEnum: {sample.AllowedIDs([]int32{9999})}}}},
+		"tokens":     {Tokens: []int32{9999}},
+		"messages":   {Messages: []decoder.Message{{Role: "user"}}},
+		"beams":      {Policy: decoder.Policy{Beams: 2}, Audit: &decoder.Audit{}},
 	} {
 		requireField(t, run(t, noisy(), req).err, decoder.ErrInvalid, field)
 	}

@@ -1,54 +1,109 @@
-// From bytes to events. Each piece of text passes three stages: the envelope
-// says what it is, a character that is not whole yet waits, and prose goes
-// through the stop matcher. No stage depends on where the bytes were cut.
+// From bytes to events. The grammar's splitter says what each piece of text is,
+// in whole characters, and prose then goes through the stop matcher. Neither
+// depends on where the bytes were cut.
 
 package decoder
 
 import (
+	"encoding/json"
 	"slices"
 	"unicode/utf8"
 
+	"github.com/tokenjig/tokenjig/decoder/envelope"
 	"github.com/tokenjig/tokenjig/decoder/stop"
-	"github.com/tokenjig/tokenjig/grammar"
 )
 
 // output turns one sequence's bytes into events, and collects them.
 type output struct {
+	// splitter is nil without a grammar. All is prose then, and partial holds
+	// the start of a character.
+	splitter *envelope.Splitter
+	partial  []byte
+
 	stops *stop.Matcher
-	// isProse says that there is no grammar, so all text is subject to stops.
-	isProse bool
 	// tooEarly keeps the stops dormant until Policy.MinTokens.
 	tooEarly bool
-	partial  []byte // the start of a character
+	// forced says that the budget has changed a choice.
+	forced bool
 
-	text   []byte
-	events []Event // not yet taken
+	text, reasoning []byte
+	calls           []Call
+	openCall        string
+	events          []Event // not yet taken
 }
 
-func newOutput(g *grammar.Grammar, p Policy) (*output, error) {
+func newOutput(splitter *envelope.Splitter, p Policy) (*output, error) {
 	stops, err := stop.New(p.Stop, stop.Options{Keep: p.KeepStop})
 	if err != nil {
 		return nil, invalid("stop", "%v", err)
 	}
-	return &output{stops: stops, isProse: g == nil}, nil
+	return &output{splitter: splitter, stops: stops}, nil
 }
 
 func (o *output) clone() *output {
 	c := *o
-	c.stops, c.partial, c.text = o.stops.Clone(), slices.Clone(o.partial), slices.Clip(o.text)
+	if o.splitter != nil {
+		c.splitter = o.splitter.Clone()
+	}
+	c.stops, c.partial = o.stops.Clone(), slices.Clone(o.partial)
+	c.text, c.reasoning, c.calls = slices.Clip(o.text), slices.Clip(o.reasoning), slices.Clip(o.calls)
 	return &c
 }
 
-func (o *output) write(data []byte) {
-	var text string
-	text, o.partial = wholeCharacters(append(o.partial, data...))
-	if o.isProse && !o.tooEarly {
-		text, _ = o.stops.Feed(text)
+// write takes the next bytes. What follows a stop is ignored, even if it is wrong.
+func (o *output) write(data []byte) error {
+	if o.splitter == nil {
+		var text string
+		text, o.partial = wholeCharacters(append(o.partial, data...))
+		o.prose(text)
+		return nil
 	}
-	o.emit(text)
+	pieces, err := o.splitter.Feed(data)
+	if o.route(pieces); o.stopped() {
+		return nil
+	}
+	return err
 }
 
-func (o *output) emit(text string) {
+func (o *output) route(pieces []envelope.Event) {
+	for _, piece := range pieces {
+		if o.stopped() {
+			return
+		}
+		if piece.Kind == envelope.Text {
+			o.prose(piece.Text)
+			continue
+		}
+		o.deliver(o.stops.Flush())
+		event := Event{Index: piece.Index, Name: piece.Name}
+		switch piece.Kind {
+		case envelope.Answer:
+			o.deliver(piece.Text)
+			continue
+		case envelope.Reasoning:
+			event.Kind, event.Text = EventReasoning, piece.Text
+			o.reasoning = append(o.reasoning, piece.Text...)
+		case envelope.CallStart:
+			event.Kind, o.openCall = EventCallStart, piece.Name
+		case envelope.Arguments:
+			event.Kind, event.Text = EventArguments, piece.Text
+		case envelope.CallEnd:
+			call := Call{Name: piece.Name, Arguments: json.RawMessage(piece.Text), ForceClosed: o.forced}
+			event.Kind, event.Call = EventCallEnd, &call
+			o.calls, o.openCall = append(o.calls, call), ""
+		}
+		o.events = append(o.events, event)
+	}
+}
+
+func (o *output) prose(text string) {
+	if !o.tooEarly {
+		text, _ = o.stops.Feed(text)
+	}
+	o.deliver(text)
+}
+
+func (o *output) deliver(text string) {
 	if text != "" {
 		o.text = append(o.text, text...)
 		o.events = append(o.events, Event{Kind: EventText, Text: text})
@@ -63,18 +118,36 @@ func (o *output) take() []Event {
 
 func (o *output) stopped() bool { return o.stops.Matched() != "" }
 
-// close releases what was held back. Half a character is dropped from an output
-// that was cut off, and is a fault like any other in one that ended.
-func (o *output) close(cut bool) {
-	if !cut && len(o.partial) > 0 {
-		o.partial = nil
-		o.write([]byte(string(utf8.RuneError)))
+// finish releases what was held back, and sets the finish of r. The reason is
+// what ended the bytes; what they turn out to hold may call for another.
+func (o *output) finish(r *Result, reason Finish) {
+	ended := reason == FinishEndToken || reason == FinishSchemaComplete
+	whole := true
+	if o.splitter != nil {
+		var pieces []envelope.Event
+		pieces, whole = o.splitter.End()
+		o.route(pieces)
+	} else if ended && len(o.partial) > 0 { // of an output that is cut off, half a character is dropped
+		o.prose(string(utf8.RuneError))
 	}
-	o.emit(o.stops.Flush())
+	o.deliver(o.stops.Flush())
+
+	r.Complete = whole && (ended || reason == FinishLength && o.forced)
+	switch {
+	case !ended && reason != FinishLength && reason != FinishStopString: // it failed
+	case o.stopped(): // prose is allowed only where the turn may end
+		reason, r.Complete = FinishStopString, true
+	case o.forced || !whole:
+		reason = FinishLength
+	case ended && len(o.calls) > 0:
+		reason = FinishToolCalls
+	}
+	r.Finish, r.ForceClosed = reason, o.forced && r.Complete
 }
 
 func (o *output) describe(r *Result) {
-	r.Text, r.Stop = string(o.text), o.stops.Matched()
+	r.Text, r.Reasoning, r.Calls = string(o.text), string(o.reasoning), slices.Clip(o.calls)
+	r.CutCall, r.Stop = o.openCall, o.stops.Matched()
 }
 
 // wholeCharacters replaces each invalid byte by U+FFFD, and returns as rest a

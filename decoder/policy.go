@@ -6,6 +6,7 @@ package decoder
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -85,7 +86,7 @@ const (
 )
 
 // OnBudget says what happens as MaxTokens nears. The default is to close a
-// schema's document, and to fail a tool call.
+// schema's document, and to fail a turn with tools or reasoning.
 type OnBudget string
 
 const (
@@ -206,16 +207,28 @@ func (p Policy) processorsAt(kind fsm.Kind) []sample.Processor {
 	return p.Processors
 }
 
-// picksTokens reports whether any processor names tokens by id.
-func (p Policy) picksTokens() bool {
-	for _, processors := range append(slices.Collect(maps.Values(p.Split)), p.Processors) {
-		for i := range processors {
-			if sample.Reach(processors[i:i+1]) == sample.All {
-				return true
-			}
-		}
+// pickers returns the processors that name tokens by id.
+func (p Policy) pickers() []sample.Processor {
+	all := slices.Clone(p.Processors)
+	for _, kind := range slices.Sorted(maps.Keys(p.Split)) {
+		all = append(all, p.Split[kind]...)
 	}
-	return false
+	return slices.DeleteFunc(all, func(p sample.Processor) bool { return sample.Reach([]sample.Processor{p}) != sample.All })
+}
+
+func (p Policy) picksTokens() bool { return len(p.pickers()) > 0 }
+
+// processorsFit tries the processors that name tokens on a row of the given
+// size, so that a wrong id is refused before any output.
+func (p Policy) processorsFit(size int) error {
+	if !p.picksTokens() {
+		return nil
+	}
+	_, err := new(sample.Sampler).Sample(sample.Step{Logits: make([]float32, size), Processors: p.pickers()})
+	if errors.Is(err, sample.ErrInvalid) {
+		return invalid("processors", "%v", err)
+	}
+	return nil
 }
 
 // seeded returns p with a seed. A fresh one survives a trip through a float64,

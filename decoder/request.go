@@ -20,12 +20,11 @@ type Request struct {
 	// template continues it as plain text.
 	Prompt   string
 	Messages []Message
-	// Tools are shown to the model, as ChatModel.Prompt takes them.
-	Tools []json.RawMessage
-	// Tokens is a prompt that is encoded already, instead of those three.
+	// Tokens is a prompt that is encoded already, instead of those two.
 	Tokens []int32
 
-	// Grammar constrains the output. Nil leaves it free.
+	// Grammar constrains the output, and its tools go into the chat template.
+	// Nil leaves the output free.
 	Grammar *grammar.Grammar
 	Policy  Policy
 
@@ -56,12 +55,15 @@ func (r Request) boundPolicy(t *tokenizer.Tokenizer) (Policy, error) {
 	if p.Beams > 0 && (r.Audit != nil || r.OnStep != nil) {
 		return p, invalid("beams", "a beam search draws nothing, so it has no decisions to record")
 	}
-	return p, inVocabulary("stop_ids", p.StopIDs, t)
+	return p, cmp.Or(inVocabulary("stop_ids", p.StopIDs, t), p.processorsFit(t.Size()))
 }
 
 func (p *Policy) bindGrammar(g *grammar.Grammar) error {
 	if g == nil {
 		return pin("grammar", &p.Grammar, "")
+	}
+	if _, isTurn := g.ToolOptions(); isTurn {
+		p.OnBudget = cmp.Or(p.OnBudget, BudgetFail)
 	}
 	p.OnBudget = cmp.Or(p.OnBudget, BudgetClose)
 	return pin("grammar", &p.Grammar, g.ID())
@@ -78,11 +80,11 @@ func inVocabulary(field string, ids []int32, t *tokenizer.Tokenizer) error {
 
 // encode returns the prompt's tokens, which the caller may append to.
 func (r Request) encode(ctx context.Context, m Model) ([]int32, error) {
-	conversation := len(r.Messages) > 0 || len(r.Tools) > 0
+	conversation := len(r.Messages) > 0
 	chat, hasTemplate := m.(ChatModel)
 	switch {
 	case r.Tokens != nil && (conversation || r.Prompt != ""):
-		return nil, invalid("tokens", "they stand instead of a prompt, messages and tools")
+		return nil, invalid("tokens", "they stand instead of a prompt and messages")
 	case r.Tokens != nil:
 		return slices.Clip(r.Tokens), inVocabulary("tokens", r.Tokens, m.Tokenizer())
 	case !hasTemplate && conversation:
@@ -94,7 +96,17 @@ func (r Request) encode(ctx context.Context, m Model) ([]int32, error) {
 	if r.Prompt != "" || len(messages) == 0 {
 		messages = append(slices.Clip(messages), Message{Role: "user", Content: r.Prompt})
 	}
-	tokens, err := chat.Prompt(ctx, messages, r.Tools)
+	var tools []json.RawMessage
+	if r.Grammar != nil {
+		for _, tool := range r.Grammar.Tools() {
+			text, err := tool.MarshalJSON()
+			if err != nil {
+				return nil, err
+			}
+			tools = append(tools, text)
+		}
+	}
+	tokens, err := chat.Prompt(ctx, messages, tools)
 	return slices.Clip(tokens), modelError(ctx, err)
 }
 

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tokenjig/tokenjig/decoder/envelope"
 	"github.com/tokenjig/tokenjig/decoder/sample"
 	"github.com/tokenjig/tokenjig/fsm"
 	"github.com/tokenjig/tokenjig/mask"
@@ -78,21 +79,28 @@ func NewSequence(engine *mask.Engine, req Request) (*Sequence, error) {
 		return nil, err
 	}
 	s.result = Result{Policy: p, PolicyID: s.policyID, RequestID: req.ID}
-	if s.out, err = newOutput(req.Grammar, p); err != nil {
-		return nil, err
-	}
+	var splitter *envelope.Splitter
 	if req.Grammar == nil {
 		s.anyText = textMask(vocab, s.ends)
-		return s, nil
+	} else {
+		if err := s.startMatchers(engine); err != nil {
+			return nil, err
+		}
+		splitter = envelope.NewSplitter(s.matcher.State())
 	}
-	stopIDs := mask.WithStopIDs(p.StopIDs...)
-	if s.matcher, err = engine.NewMatcher(req.Grammar, stopIDs); err == nil && p.OnBudget == BudgetClose {
-		s.closer, err = engine.NewMatcher(req.Grammar, stopIDs, mask.WithBudget(p.MaxTokens))
-	}
-	if err != nil {
+	if s.out, err = newOutput(splitter, p); err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *Sequence) startMatchers(engine *mask.Engine) (err error) {
+	g, p := s.req.Grammar, &s.req.Policy
+	stopIDs := mask.WithStopIDs(p.StopIDs...)
+	if s.matcher, err = engine.NewMatcher(g, stopIDs); err == nil && p.OnBudget == BudgetClose {
+		s.closer, err = engine.NewMatcher(g, stopIDs, mask.WithBudget(p.MaxTokens))
+	}
+	return err
 }
 
 func (s *Sequence) clone() *Sequence {
@@ -126,23 +134,27 @@ func (s *Sequence) kind() fsm.Kind {
 	return s.matcher.State().Kind()
 }
 
-func (s *Sequence) canEnd() bool { return s.matcher == nil || s.matcher.State().CanEnd() }
-
 // Decide is Step.Decide for the next token, which it does not accept. Where the
 // mask allows one token, the row may be empty. It calls Narrow if it must.
 func (s *Sequence) Decide(row Row, top int) (Decision, error) {
 	return s.decide(row, top, true)
 }
 
-func (s *Sequence) decide(row Row, top int, audit bool) (Decision, error) {
+// Step returns what Decide would decide on, for a caller who wants to vary it.
+// Its slices are valid until Accept, and must not be changed.
+func (s *Sequence) Step(row Row) (Step, error) {
 	words, err := s.Mask()
-	if err != nil {
-		return Decision{}, err
-	}
-	step := Step{
+	return Step{
 		Policy: s.req.Policy, RequestID: s.req.ID, Position: len(s.result.Tokens), Kind: s.kind(),
 		Row: row, Mask: words, Narrowed: s.current.tight != nil, Vocabulary: s.vocab.Size(),
 		History: slices.Clip(s.result.Tokens), Forced: slices.Clip(s.forced),
+	}, err
+}
+
+func (s *Sequence) decide(row Row, top int, audit bool) (Decision, error) {
+	step, err := s.Step(row)
+	if err != nil {
+		return Decision{}, err
 	}
 	d, err := step.decide(s.policyID, top, audit)
 	if err != nil {
@@ -217,7 +229,6 @@ func (s *Sequence) Accept(token int32) ([]Event, error) {
 // advance moves over an allowed token, and finishes if the output ends there.
 func (s *Sequence) advance(token int32, bent bool) error {
 	var before fsm.State
-	couldEnd := s.canEnd()
 	if s.matcher != nil {
 		before = s.matcher.State()
 		if err := s.matcher.Accept(token); err != nil {
@@ -230,9 +241,9 @@ func (s *Sequence) advance(token int32, bent bool) error {
 		}
 	}
 	r, p := &s.result, &s.req.Policy
-	r.ForceClosed = r.ForceClosed || bent
+	s.out.forced = s.out.forced || bent
 	if slices.Contains(s.ends, token) {
-		s.finish(FinishEndToken, true)
+		s.finish(FinishEndToken)
 		return nil
 	}
 	if len(s.ahead) > 0 {
@@ -241,16 +252,18 @@ func (s *Sequence) advance(token int32, bent bool) error {
 	r.Tokens = append(r.Tokens, token)
 	s.forced = append(s.forced, s.matcher != nil && isForced(before, s.matcher.State(), s.vocab.Bytes(token)))
 	s.out.tooEarly = len(r.Tokens) <= p.MinTokens
-	s.out.write(s.vocab.Bytes(token))
-
+	if err := s.out.write([]byte(s.vocab.Spelling(token))); err != nil { // a marker may be a control token
+		s.finish(FinishError)
+		return err
+	}
 	switch {
 	case s.out.stopped():
-		s.finish(FinishStopString, couldEnd || s.canEnd())
+		s.finish(FinishStopString)
 	case s.matcher != nil && s.matcher.State().Done():
-		s.finish(FinishSchemaComplete, true)
+		s.finish(FinishSchemaComplete)
 	case len(r.Tokens) == p.MaxTokens:
-		r.ForceClosed = s.closer != nil
-		s.finish(FinishLength, r.ForceClosed)
+		s.out.forced = s.closer != nil
+		s.finish(FinishLength)
 	}
 	return nil
 }
@@ -268,18 +281,7 @@ func isForced(before, after fsm.State, text []byte) bool {
 	return err == nil && len(only) > 0
 }
 
-func (s *Sequence) finish(reason Finish, complete bool) {
-	s.out.close(!complete || s.result.ForceClosed)
-	r := &s.result
-	r.ForceClosed = r.ForceClosed && complete
-	if r.ForceClosed {
-		reason = FinishLength
-	}
-	if s.out.stopped() && complete { // the text released just now may hold a stop
-		reason = FinishStopString
-	}
-	r.Finish, r.Complete = reason, complete
-}
+func (s *Sequence) finish(reason Finish) { s.out.finish(&s.result, reason) }
 
 // takeEvents ends with EventFinish once the output has.
 func (s *Sequence) takeEvents() []Event {

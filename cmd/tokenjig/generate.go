@@ -17,8 +17,10 @@ import (
 type generateCommand struct {
 	*cobra.Command
 	schema schemaFlags
+	turn   turnFlags
 	loop   loopFlags
 	models modelFlags
+	record captureFlags
 
 	prompt, system  string
 	bestOf          int
@@ -31,7 +33,7 @@ type generateCommand struct {
 
 func newGenerateCommand() *cobra.Command {
 	c := &generateCommand{Command: &cobra.Command{
-		Use:   "generate [--schema SCHEMA | --tools FILE]",
+		Use:   "generate [--schema SCHEMA] [--tools FILE]",
 		Short: "Generate a valid document, valid tool calls, or free text",
 		Long: `Generate a document that fits a schema, calls that fit a list of tools, or,
 with neither, free text. The exit status is 1 if the output is unfinished.
@@ -50,15 +52,18 @@ LLAMA_API_KEY is sent to llama-server. TOKENJIG_RECORD_KEY keys the digests of -
 	flags.StringVar(&c.prompt, "prompt", "", "the user's `TEXT`")
 	flags.StringVar(&c.system, "system", "", "the system message's `TEXT`")
 	c.schema.register(c.Command)
+	c.turn.register(c.Command)
 	c.models.register(c.Command)
 	c.loop.register(c.Command)
 	flags.IntVar(&c.bestOf, "best-of", 1, "draw `N` outputs and keep the one with the best mean log-probability")
 	flags.BoolVar(&c.records, "records", false, "add a decision record for each step to --json or --events")
 	flags.BoolVar(&c.events, "events", false, "print each event as a line of JSON")
+	c.record.register(c.Command)
 	c.asJSON = jsonFlag(c.Command)
 	c.MarkFlagsMutuallyExclusive("json", "events")
 	c.MarkFlagsMutuallyExclusive("best-of", "events")
 	c.MarkFlagsMutuallyExclusive("best-of", "beams")
+	c.MarkFlagsMutuallyExclusive("best-of", "capture")
 	c.RunE = func(*cobra.Command, []string) error { return c.generate() }
 	return c.Command
 }
@@ -75,6 +80,10 @@ func (c *generateCommand) generate() error {
 		}
 		schema = req.Grammar.Schema()
 	}
+	turn, err := c.turn.read(c.Command, req.Grammar, c.schema.Options)
+	if err != nil {
+		return err
+	}
 	ctx, stop := signal.NotifyContext(c.Context(), os.Interrupt)
 	defer stop()
 	models, err := c.models.open(ctx, c.Command, schema)
@@ -82,11 +91,18 @@ func (c *generateCommand) generate() error {
 		return err
 	}
 	defer models.close()
+	if err := c.record.start(c.Command, models, &req); err != nil {
+		return err
+	}
+	defer c.record.close()
+	if req.Grammar, err = turn.compile(ctx, c.Command, models[0], req); err != nil {
+		return err
+	}
 	result, err := c.run(ctx, c.models.decoder(models), req)
 	if result.PolicyID == "" && err != nil { // refused before it began
 		return err
 	}
-	return c.report(req, result, err)
+	return c.record.commit(result, c.report(req, result, err))
 }
 
 func (c *generateCommand) request() (req decoder.Request, err error) {
@@ -175,7 +191,7 @@ func (c *generateCommand) report(req decoder.Request, r decoder.Result, failure 
 		err = c.print(decoder.Event{Kind: decoder.EventFinish, Result: &r})
 	case *c.asJSON:
 		report := generateReport{Result: r}
-		if c.isDocument && r.Complete {
+		if c.isDocument && r.Complete && r.Text != "" {
 			report.Value = json.RawMessage(r.Text)
 		}
 		if failure != nil {
@@ -199,8 +215,8 @@ func (c *generateCommand) report(req decoder.Request, r decoder.Result, failure 
 		return err
 	case failure != nil:
 		return finding(fmt.Errorf("the output is unfinished: %w", failure))
-	case !r.Complete && r.Finish == decoder.FinishStopString:
-		return finding(fmt.Errorf("the output is unfinished: the stop %q came before what the grammar requires", r.Stop))
+	case r.CutCall != "":
+		return finding(fmt.Errorf("the output is unfinished: the limit of %d tokens cut off a call of %q", r.Policy.MaxTokens, r.CutCall))
 	case !r.Complete:
 		return finding(fmt.Errorf("the output is unfinished: it reached the limit of %d tokens", r.Policy.MaxTokens))
 	case r.ForceClosed:

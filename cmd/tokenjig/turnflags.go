@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tokenjig/tokenjig/decoder"
+	"github.com/tokenjig/tokenjig/decoder/envelope"
+	"github.com/tokenjig/tokenjig/decoder/model"
+	"github.com/tokenjig/tokenjig/grammar"
+)
+
+// turnFlags describe tools and reasoning.
+type turnFlags struct {
+	tools, envelope, choice string
+	parallel                bool
+	reasoning               reasoningFlag
+	reasoningTokens         int
+}
+
+// reasoningFlag is zero for "auto", and otherwise one more than a grammar.Reasoning.
+type reasoningFlag uint8
+
+func (f *turnFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.tools, "tools", "", "a `FILE` of tools in OpenAI's, Anthropic's or MCP's shape")
+	flags.StringVar(&f.envelope, "envelope", "", "how the model writes calls: a file or a `NAME`, one of "+
+		strings.Join(envelope.Names(), ", ")+" (default from the chat template, or else hermes)")
+	flags.StringVar(&f.choice, "tool-choice", "auto", "the `CHOICE`: auto, required, none or a tool's name")
+	flags.BoolVar(&f.parallel, "parallel-calls", true, "allow several calls in a turn")
+	choiceFlag(cmd, &f.reasoning, "reasoning", "whether a reasoning block comes first", "auto", "off", "optional", "required", "opened")
+	flags.IntVar(&f.reasoningTokens, "reasoning-tokens", 0, "close the reasoning block after `N` tokens")
+}
+
+// turn is what the flags say before the model is known.
+type turn struct {
+	*turnFlags
+	list []grammar.Tool
+	opts grammar.ToolOptions
+}
+
+// read loads the files. The answer is the grammar of --schema, or nil.
+func (f *turnFlags) read(cmd *cobra.Command, answer *grammar.Grammar, schema grammar.Options) (t turn, err error) {
+	t = turn{turnFlags: f, opts: grammar.ToolOptions{
+		Choice: grammar.ToolChoice(f.choice), SingleCall: !f.parallel, ReasoningTokens: f.reasoningTokens, Answer: answer, Schema: schema,
+	}}
+	if cmd.Flags().Changed("tools") {
+		if t.list, err = parseFile(cmd, f.tools, grammar.ParseTools); err != nil {
+			return t, err
+		}
+	} else if cmd.Flags().Changed("tool-choice") || cmd.Flags().Changed("parallel-calls") {
+		return t, errors.New("--tool-choice and --parallel-calls need --tools")
+	}
+	var builtIn bool
+	if t.opts.Envelope, builtIn = envelope.Lookup(f.envelope); builtIn || f.envelope == "" {
+		return t, nil
+	}
+	if t.opts.Envelope, err = parseFile(cmd, f.envelope, grammar.ParseEnvelope); errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("--envelope: %q is no file, and none of %s", f.envelope, strings.Join(envelope.Names(), ", "))
+	}
+	return t, err
+}
+
+func parseFile[T any](cmd *cobra.Command, path string, parse func([]byte) (T, error)) (value T, err error) {
+	text, err := readJSON(cmd, path)
+	if err != nil {
+		return value, err
+	}
+	if value, err = parse(text); err != nil {
+		err = fmt.Errorf("%s: %w", inputName(path), err)
+	}
+	return value, err
+}
+
+// compile takes from the model's template what the flags leave open. With no
+// tools and no call for reasoning, the answer's own grammar does.
+func (t turn) compile(ctx context.Context, cmd *cobra.Command, m model.Model, req decoder.Request) (*grammar.Grammar, error) {
+	opts := t.opts
+	if t.envelope == "" {
+		opts.Envelope, _ = envelope.Detect(m.ChatTemplate())
+	}
+	if t.reasoning > 0 {
+		opts.Reasoning = grammar.Reasoning(t.reasoning - 1)
+	} else {
+		tokens, err := m.Prompt(ctx, append(req.Messages, decoder.Message{Role: "user", Content: req.Prompt}), nil)
+		if err != nil {
+			return nil, err
+		}
+		var prompt strings.Builder
+		for _, id := range tokens {
+			prompt.WriteString(m.Tokenizer().Spelling(id))
+		}
+		opts.Reasoning = envelope.ReasoningAfter(opts.Envelope, prompt.String())
+	}
+	needed := opts.Reasoning == grammar.ReasoningOpened || opts.Envelope.TextOpen != "" ||
+		t.tools != "" || t.envelope != "" || t.reasoningTokens != 0 || t.reasoning > 0 && opts.Reasoning != grammar.ReasoningOff
+	if !needed {
+		return opts.Answer, nil
+	}
+	g, err := grammar.CompileTools(t.list, opts)
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range g.Warnings() {
+		if w.Tool != "" { // the answer's are printed already
+			warnf(cmd, "%s: %v", inputName(t.tools), w)
+		}
+	}
+	return g, nil
+}
