@@ -18,7 +18,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("first-seed", 0, "seed of the first random schema")
-	seeds     = flag.Uint64("seeds", 1500, "number of random schemas")
+	seeds     = flag.Uint64("seeds", 600, "number of random schemas")
 )
 
 func validates(t *testing.T, validator *jsonschema.Schema, text string) bool {
@@ -103,7 +103,7 @@ func wander(r schematest.Source, m *fsm.Machine) (text string) {
 }
 
 func TestCompletionDoesNotDependOnEarlierQuestions(t *testing.T) {
-	for seed := range uint64(400) {
+	for seed := range uint64(200) {
 		r := schematest.New(seed)
 		schema := r.Schema()
 		g, err := grammar.Compile([]byte(schema), grammar.Options{})

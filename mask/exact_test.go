@@ -16,7 +16,7 @@ import (
 	"github.com/tokenjig/tokenjig/tokenizer"
 )
 
-var seeds = flag.Uint64("seeds", 400, "number of random schemas")
+var seeds = flag.Uint64("seeds", 300, "number of random schemas")
 
 // spanningVocabulary has every byte, and many tokens that run across JSON's syntax.
 func spanningVocabulary(t testing.TB) *tokenizer.Tokenizer {

@@ -160,9 +160,9 @@ func (s *Solver) conjoin(args []Formula, negateEach bool) Formula {
 		} else if i := slices.IndexFunc(kept, func(k Formula) bool { return k.id == a.id }); i >= 0 {
 			negated, repeated = kept[i].negated, true
 		}
-		if !repeated {
+		if !repeated && (len(kept) == 0 || !capsTighter(kept[len(kept)-1], a)) {
 			kept = append(kept, a)
-		} else if negated != a.negated {
+		} else if repeated && negated != a.negated {
 			return never
 		}
 	}
@@ -173,6 +173,12 @@ func (s *Solver) conjoin(args []Formula, negateEach bool) Formula {
 		return kept[0]
 	}
 	return s.compound(opAnd, kept)
+}
+
+// capsTighter reports whether both formulas cap the same count of items, and a
+// implies b. Each counted item leaves such a pair, and they must not pile up.
+func capsTighter(a, b Formula) bool {
+	return a.op == opContains && b.op == opContains && a.negated && b.negated && a.item.id == b.item.id && a.count <= b.count
 }
 
 func (s *Solver) choose(condition, then, otherwise Formula) Formula {
