@@ -65,6 +65,7 @@ type Vocabulary struct {
 	// longest token at each position.
 	Split []string
 	// Fallback lists tokens of one byte that Encode takes only where no other fits.
+	// With them, merging starts from whole characters.
 	Fallback []int32
 }
 
@@ -73,6 +74,7 @@ func New(v Vocabulary) (*Tokenizer, error) {
 	recipe := &encode.Recipe{Model: encode.Longest}
 	if len(v.Split) > 0 {
 		recipe = rankRecipe(v.Split...)
+		recipe.Characters = len(v.Fallback) > 0
 	}
 	v.Tokens = slices.Clone(v.Tokens)
 	v.Markers = maps.Clone(v.Markers)

@@ -1,6 +1,8 @@
-// Package pretoken holds the patterns by which byte-level tokenizers cut text
+// Package pretoken holds the patterns by which tokenizers cut text
 // into words, for the sources that do not state their own.
 package pretoken
+
+import "slices"
 
 const (
 	contraction = `(?i:'s|'t|'re|'ve|'m|'ll|'d)`
@@ -20,7 +22,14 @@ const (
 		`?|\p{N}{1,3}|` + symbols + `[\r\n/]*` + blanks
 	Tekken = lead + upper + `*` + lower + `+|` + lead + upper + `+` + lower + `*|\p{N}|` + symbols + `[\r\n/]*` + blanks
 	Digit  = `\p{N}`
+	// Words puts each space before its word, as SentencePiece's merges mostly do.
+	Words = ` ?[^ ]+| +(?![^ ])| +`
 )
+
+// Known tells whether pattern is one of the above, which take linear time.
+func Known(pattern string) bool {
+	return slices.Contains([]string{GPT2, Cl100k, Qwen2, O200k, Tekken, Digit, Words}, pattern)
+}
 
 // A Family is one way to cut text, applying each pattern in turn.
 type Family struct {

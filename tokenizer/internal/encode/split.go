@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/dlclark/regexp2"
+
+	"github.com/tokenjig/tokenjig/internal/pretoken"
 )
 
 // Keep says what becomes of the text that a step's pattern matches.
@@ -73,7 +75,9 @@ func compile(pattern string) (*regexp2.Regexp, error) {
 	if err != nil {
 		return nil, fmt.Errorf("pattern %q: %q", pattern, err.Error())
 	}
-	re.MatchTimeout = matchTimeout
+	if !pretoken.Known(pattern) { // a time-out keeps a goroutine running
+		re.MatchTimeout = matchTimeout
+	}
 	return re, nil
 }
 

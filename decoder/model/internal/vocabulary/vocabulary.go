@@ -27,6 +27,9 @@ func Build(v tokenizer.Vocabulary, probed []int32) (*tokenizer.Tokenizer, error)
 		}
 	}
 	v.Split, v.Fallback = nil, byteRun(v.Tokens)
+	if probed == nil && v.Fallback != nil {
+		v.Split = []string{pretoken.Words} // SentencePiece numbers its pieces in the order of merging
+	}
 	return tokenizer.New(v)
 }
 
