@@ -49,10 +49,12 @@ func (r *rule) empty() bool { return len(r.whole)+len(r.fraction) == 0 }
 
 // agrees reports whether the rule would give the verdicts of p.
 func (r *rule) agrees(p point) bool {
-	holds := func(c comb) bool {
-		return (c.step.Sign() == 0 || p.at.MultipleOf(c.step)) && !c.avoids(p.at)
-	}
+	holds := func(c comb) bool { return c.holds(p.at) }
 	return slices.ContainsFunc(r.whole, holds) == p.whole && slices.ContainsFunc(r.fraction, holds) == p.fraction
+}
+
+func (c comb) holds(d decimal.Decimal) bool {
+	return (c.step.Sign() == 0 || d.MultipleOf(c.step)) && !c.avoids(d)
 }
 
 func (c comb) avoids(d decimal.Decimal) bool { return slices.ContainsFunc(c.avoid, d.MultipleOf) }

@@ -6,6 +6,7 @@ package number
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/tokenjig/tokenjig/internal/decimal"
@@ -54,6 +55,25 @@ func (l *line) halfOf(p prefix) half {
 		return l.negative
 	}
 	return l.positive
+}
+
+// hasRoomForPeriod reports whether p can still grow past every constant and
+// through a whole period, where it is sure to meet a member. That spares a search
+// for each of the many remainders of a multipleOf.
+func (l *line) hasRoomForPeriod(p prefix) bool {
+	h := l.halfOf(p)
+	last := h[len(h)-1]
+	return p.syntax == atWhole && int64(l.maxDigits-len(p.digits)) > max(l.period.Magnitude(), last.at.Magnitude()) &&
+		slices.ContainsFunc(last.after.whole, func(c comb) bool { return !c.avoids(c.step) })
+}
+
+// holdsWhole reports whether d is a member when spelled without a fraction.
+func (h half) holdsWhole(d decimal.Decimal) bool {
+	at := h[h.locate(d)]
+	if at.at == d {
+		return at.whole
+	}
+	return slices.ContainsFunc(at.after.whole, func(c comb) bool { return c.holds(d) })
 }
 
 // complete returns the shortest text that makes p a member of its own sign.

@@ -17,7 +17,8 @@ const maxExponentDigits = 2
 type State struct {
 	next       [otherByte]atomic.Pointer[State] // nil until known
 	key        [16]byte
-	completion string
+	completion string // empty also if it is left until asked for
+	accepting  bool
 	prefix     prefix
 	owner      *automaton
 }
@@ -70,10 +71,16 @@ func (s *State) Next(b byte) *State {
 }
 
 // Accepting reports whether the number may end here.
-func (s *State) Accepting() bool { return s.completion == "" }
+func (s *State) Accepting() bool { return s.accepting }
 
 // Completion returns the shortest text that finishes the number.
-func (s *State) Completion() string { return s.completion }
+func (s *State) Completion() string {
+	if s.completion == "" && !s.accepting {
+		text, _ := s.owner.complete(s.prefix)
+		return text
+	}
+	return s.completion
+}
 
 // Key identifies what may follow, across sets: states with equal keys take the
 // same texts and have the same completion.
@@ -144,13 +151,17 @@ func (a *automaton) step(p prefix, b byte) (next *State, kept bool) {
 	}
 
 	var completion string
-	if p.syntax < atE {
+	unhurried := a.hasRoomForPeriod(p)
+	switch {
+	case unhurried:
+	case p.syntax < atE:
 		completion, ok = a.complete(p)
-	} else if p.exponent == 0 {
+	case p.exponent == 0:
 		completion = "0"
 	}
 	if ok {
-		next = &State{key: digest(description), completion: completion, prefix: p, owner: a}
+		accepting := completion == "" && (!unhurried || a.halfOf(p).holdsWhole(p.value(0)))
+		next = &State{key: digest(description), completion: completion, accepting: accepting, prefix: p, owner: a}
 	} else {
 		next = refused
 	}
