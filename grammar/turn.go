@@ -101,6 +101,9 @@ func CompileTools(tools []Tool, opts ToolOptions) (*Grammar, error) {
 		fmt.Fprintln(id, name, whole.Tools[i].Graph.ID)
 	}
 	root := &graph.Graph{Root: graph.False, Turn: whole, ID: fmt.Sprintf("grammar@sha256:%x", id.Sum(nil))}
+	for _, tool := range whole.Tools {
+		root.Bytes += tool.Graph.Bytes
+	}
 	return &Grammar{graph: root, options: opts.Schema, turn: t}, nil
 }
 

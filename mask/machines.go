@@ -28,8 +28,7 @@ type kept struct {
 }
 
 const (
-	// graphBytes stands for the graph and the formulas that a machine keeps alive.
-	graphBytes = 16 << 10
+	machineBytes = 4 << 10 // of one that has built nothing yet
 	// maxMachines keeps the collector's work small when schemas never repeat.
 	maxMachines = 1024
 )
@@ -38,7 +37,9 @@ func (c *machines) get(g *graph.Graph) *machine.Machine {
 	if m := c.find(g.ID); m != nil {
 		return m
 	}
-	m := machine.New(g, c.budget/2)
+	lean := *g
+	lean.Explainer = nil // masks need no messages, and it holds the whole parsed schema
+	m := machine.New(&lean, c.budget/2)
 	m.FindToolsWith(c.get)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -68,7 +69,7 @@ func (c *machines) find(id string) *machine.Machine {
 }
 
 func (c *machines) measure(k *kept) {
-	bytes := graphBytes + k.machine.Bytes()
+	bytes := machineBytes + k.machine.Graph().Bytes + k.machine.Bytes()
 	c.bytes, k.bytes = c.bytes+bytes-k.bytes, bytes
 }
 

@@ -8,6 +8,8 @@ type Graph struct {
 	Root     *Node
 	Spelling Spelling
 	ID       string
+	// Bytes estimates the memory that the nodes keep alive, parts of the schema's text among it.
+	Bytes int
 	// Turn is set for tools in an envelope. Such a text is no JSON value, so Root is False.
 	Turn *Turn
 

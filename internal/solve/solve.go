@@ -80,13 +80,20 @@ func Satisfiable(root *graph.Node) (_ bool, err error) {
 	return s.Writable(s.Of(root)), nil
 }
 
-// Writable is Satisfiable, but meets a limit if even the shortest value is too long to write.
+// Writable is Satisfiable, but meets now the limits that can be foreseen: a
+// shortest value that is too long to write, and the search for each way to begin.
 func (s *Solver) Writable(f Formula) bool {
 	p := s.prove(f)
-	if p != nil && s.sizeOf(p) > limit.Default.CompletionBytes {
+	if p == nil {
+		return false
+	} else if s.sizeOf(p) > limit.Default.CompletionBytes {
 		s.Shortest(f)
 	}
-	return p != nil
+	s.Numbers(f).Witness()
+	s.Strings(f).empty()
+	s.Open(f, jsontree.Array)
+	s.Open(f, jsontree.Object)
+	return true
 }
 
 // Witness returns a small value that satisfies root, or nil if there is none.
