@@ -42,6 +42,8 @@ is 0 on success, 1 on a finding, and 2 on bad input or usage.`,
 		newFuzzCommand(),
 		newExamplesCommand(),
 		newGenerateCommand(),
+		newImportCommand(),
+		newReplayCommand(),
 		newSampleCommand(),
 	)
 	return root

@@ -1,0 +1,224 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tokenjig/tokenjig/corpus/capture"
+	"github.com/tokenjig/tokenjig/corpus/ingest"
+	"github.com/tokenjig/tokenjig/internal/userfile"
+	"github.com/tokenjig/tokenjig/tokenizer"
+)
+
+type importCommand struct {
+	*cobra.Command
+	schema                       schemaFlags
+	vocabulary, out, ids, policy string
+	labels                       []string
+	layout                       ingest.Layout
+	options                      capture.Options
+	asJSON                       *bool
+}
+
+// imported is one capture that was written.
+type imported struct {
+	Path  string `json:"path"`
+	Steps int    `json:"steps"`
+}
+
+func newImportCommand() *cobra.Command {
+	c := &importCommand{Command: &cobra.Command{
+		Use:   "import --tokenizer TOKENIZER --out CAPTURE FILE",
+		Short: "Turn logits or logprobs from other programs into captures",
+		Long: `Turn logits or logprobs from other programs into captures for replay.
+
+FILE is .npy or safetensors, or the saved replies of llama-server, OpenAI, vLLM
+or Ollama as JSON, JSON Lines or an event stream; - reads those from standard input.`,
+		Example: `  tokenjig import --tokenizer o200k_base --out captures/ replies.jsonl
+  tokenjig import --tokenizer model/ --ids sequence.npy --out run.tjcap logits.npy`,
+		Args: cobra.ExactArgs(1),
+	}}
+	flags := c.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&c.vocabulary, "tokenizer", "", "the model's vocabulary: an embedded `NAME`, a tokenizer file, a model folder or a .gguf")
+	flags.StringVar(&c.out, "out", "", "a `PATH`: a "+capture.Extension+" file for one output, or a folder for any number")
+	labelFlag(c.Command, &c.labels)
+	flags.IntVar(&c.options.Top, "top", defaultCaptureTop, "keep the best `N` tokens of each row; 0 keeps whole rows")
+	flags.StringVar(&c.ids, "ids", "", "the token ids that go with logits: a .npy, safetensors or JSON `FILE` (default: in the logits' file)")
+	choiceFlag(c.Command, &c.layout.Rows, "rows", "what made the logits", "auto", "generate", "forward")
+	flags.IntVar(&c.layout.PromptTokens, "prompt-tokens", 0, "with --rows forward, the first `N` ids are the prompt")
+	flags.StringVar(&c.policy, "policy", "", "a policy `FILE` that says how the tokens were sampled")
+	c.schema.register(c.Command)
+	flags.Lookup("schema").Usage = "the schema under which the output was written, if there was one: a `FILE` or an example's name"
+	c.asJSON = jsonFlag(c.Command)
+	_, _ = c.MarkFlagRequired("tokenizer"), c.MarkFlagRequired("out") // both exist
+	c.RunE = func(_ *cobra.Command, args []string) error { return c.run(args[0]) }
+	return c.Command
+}
+
+func (c *importCommand) run(path string) (err error) {
+	if c.options.Labels, err = parseLabels(c.labels); err != nil {
+		return err
+	}
+	if c.options.Policy, err = readPolicy(c.Command, c.policy); err != nil {
+		return err
+	}
+	if c.Flags().Changed("schema") {
+		if c.options.Grammar, err = c.schema.compile(c.Command); err != nil {
+			return err
+		}
+	}
+	in, err := openInput(c.Command, path)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	t, err := tokenizer.Open(c.vocabulary)
+	if err != nil {
+		return err
+	}
+	outputs, err := c.read(in, t)
+	var written []imported
+	if err == nil {
+		written, err = c.save(outputs, t, path)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", inputName(path), err)
+	}
+	if *c.asJSON {
+		return printJSON(c.OutOrStdout(), map[string]any{"captures": written})
+	}
+	for _, w := range written {
+		if err := printText(c.OutOrStdout(), fmt.Sprintf("%s: %d steps\n", safeLine(w.Path), w.Steps)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *importCommand) read(in io.Reader, t *tokenizer.Tokenizer) (iter.Seq2[ingest.Output, error], error) {
+	buffered := bufio.NewReader(in)
+	head, _ := buffered.Peek(16) // an error comes again with the next read
+	if bytes.HasPrefix(head, []byte("PK\x03\x04")) {
+		return nil, errors.New("it is a zip archive, such as .npz or .pt; save the logits with numpy.save or safetensors")
+	}
+	if !ingest.IsTensorFile(head) {
+		if c.ids != "" || c.layout != (ingest.Layout{}) {
+			return nil, errors.New("--ids, --rows and --prompt-tokens are for .npy and safetensors files")
+		}
+		return ingest.Logprobs(buffered, t), nil
+	}
+	tensors, err := openTensors(in)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := c.readIDs(tensors)
+	if err != nil {
+		return nil, err
+	}
+	output, err := ingest.Logits(tensors, ids, t, c.layout)
+	if errors.Is(err, ingest.ErrFormat) {
+		err = fmt.Errorf("%w (see --rows and --prompt-tokens)", err)
+	}
+	return func(yield func(ingest.Output, error) bool) { yield(output, nil) }, err
+}
+
+func openTensors(in io.Reader) ([]ingest.Tensor, error) {
+	if file, ok := in.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return ingest.OpenTensors(file, info.Size())
+		}
+	}
+	return nil, errors.New("tensors must come from a file, and not a pipe")
+}
+
+func (c *importCommand) readIDs(tensors []ingest.Tensor) (ids []int32, err error) {
+	if c.ids == "" {
+		if ids, err = ingest.IDs(tensors); err != nil {
+			err = fmt.Errorf("%w, or give them with --ids", err)
+		}
+		return ids, err
+	}
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("--ids %s: %w", c.ids, err)
+		}
+	}()
+	file, err := os.Open(c.ids)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	buffered := bufio.NewReader(file)
+	if head, _ := buffered.Peek(16); ingest.IsTensorFile(head) {
+		if tensors, err = openTensors(file); err != nil {
+			return nil, err
+		}
+		return ingest.IDs(tensors)
+	}
+	text, err := userfile.ReadAll(c.ids, userfile.NewReader(buffered))
+	var batch [][]int32
+	switch {
+	case err != nil, json.Unmarshal(text, &ids) == nil:
+		return ids, err
+	case json.Unmarshal(text, &batch) == nil && len(batch) == 1:
+		return batch[0], nil
+	}
+	return nil, errors.New("it is no .npy, safetensors or JSON list of ids")
+}
+
+// save writes into a folder of its own first, so that a bad input leaves nothing behind.
+func (c *importCommand) save(outputs iter.Seq2[ingest.Output, error], t *tokenizer.Tokenizer, source string) (written []imported, err error) {
+	ctx, stop := signal.NotifyContext(c.Context(), os.Interrupt)
+	defer stop()
+	folder, single := c.out, strings.HasSuffix(c.out, capture.Extension)
+	if single {
+		folder = filepath.Dir(c.out)
+	}
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return nil, err
+	}
+	stage, err := os.MkdirTemp(folder, ".tokenjig-*.tmp")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(stage)
+	stem := strings.TrimSuffix(filepath.Base(source), filepath.Ext(source))
+	if source == "-" {
+		stem = "input"
+	}
+	for output, err := range outputs {
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		next := imported{Path: filepath.Join(folder, fmt.Sprintf("%s-%05d%s", stem, len(written)+1, capture.Extension))}
+		if single && len(written) > 0 {
+			return nil, errors.New("it holds several outputs, so --out must be a folder")
+		} else if single {
+			next.Path = c.out
+		} else if _, err := os.Lstat(next.Path); err == nil { // the user did not choose this name
+			return nil, fmt.Errorf("%s exists; remove it, or choose another folder", next.Path)
+		}
+		if next.Steps, err = output.Save(filepath.Join(stage, filepath.Base(next.Path)), t, c.options); err != nil {
+			return nil, err
+		}
+		written = append(written, next)
+	}
+	for _, w := range written {
+		if err := os.Rename(filepath.Join(stage, filepath.Base(w.Path)), w.Path); err != nil {
+			return nil, err
+		}
+	}
+	return written, nil
+}

@@ -1,0 +1,243 @@
+// Package replay tells what another grammar or policy would do to recorded
+// outputs, without the model.
+//
+// It follows the recorded tokens. Logits hold only along that path, so its
+// figures stop where a choice would differ; from there it only checks whether
+// the recorded output is valid.
+package replay
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"iter"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/tokenjig/tokenjig/corpus/capture"
+	"github.com/tokenjig/tokenjig/decoder"
+	"github.com/tokenjig/tokenjig/fsm"
+	"github.com/tokenjig/tokenjig/grammar"
+	"github.com/tokenjig/tokenjig/mask"
+	"github.com/tokenjig/tokenjig/tokenizer"
+)
+
+// Errors to match with errors.Is, beside those of package capture.
+var (
+	// ErrTokenizer means that a capture needs another tokenizer than it was given.
+	ErrTokenizer = errors.New("wrong tokenizer")
+	// ErrNotReproduced means that the recorded grammar and policy no longer give
+	// a recorded mask or draw.
+	ErrNotReproduced = errors.New("the recording does not reproduce")
+)
+
+// Options says what has changed. With the zero value nothing has.
+type Options struct {
+	// Revise returns the grammar that replaces a recorded one, which is nil for
+	// free text. It is called about once for each, from any goroutine.
+	Revise func(recorded *grammar.Grammar) (*grammar.Grammar, error)
+	// Policy replaces each capture's own. Without a seed it takes the recorded one.
+	Policy *decoder.Policy
+	// Tokenizers are those of the captures. If there are none, a capture is
+	// replayed on the embedded vocabulary that it names, or else, if its rows
+	// are partial, on the tokens that it holds.
+	Tokenizers []*tokenizer.Tokenizer
+}
+
+// Replayer holds what captures share. It is safe for concurrent use.
+type Replayer struct {
+	opts Options
+
+	mu       sync.Mutex
+	engines  map[string]*mask.Engine // by the vocabulary's ID
+	opened   map[string]bool         // the embedded vocabularies, by name
+	recorded map[[sha256.Size]byte]func() (revision, error)
+}
+
+// rules is a grammar with its machines. Without a grammar it is nil.
+type rules struct {
+	*grammar.Grammar
+	writer, reader *fsm.Machine
+	isTurn         bool
+}
+
+func newRules(g *grammar.Grammar) *rules {
+	if g == nil {
+		return nil
+	}
+	_, isTurn := g.ToolOptions()
+	return &rules{g, fsm.New(g), fsm.NewReader(g), isTurn}
+}
+
+const (
+	keptGrammars = 64
+	cacheBytes   = 64 << 20
+)
+
+var embeddedNames = []string{"o200k_base", "cl100k_base", "r50k_base"}
+
+// New returns a Replayer.
+func New(opts Options) (*Replayer, error) {
+	if p := opts.Policy; p != nil {
+		if _, err := p.ID(); err != nil {
+			return nil, err
+		}
+		if p.Beams > 0 {
+			return nil, &decoder.FieldError{Err: decoder.ErrInvalid, Field: "beams", Reason: "a beam search needs logits off the recorded path"}
+		}
+	}
+	r := &Replayer{
+		opts: opts, engines: map[string]*mask.Engine{},
+		opened: map[string]bool{}, recorded: map[[sha256.Size]byte]func() (revision, error){},
+	}
+	for _, t := range opts.Tokenizers {
+		r.engines[t.ID()] = mask.NewEngine(t, mask.WithCacheBytes(cacheBytes))
+	}
+	return r, nil
+}
+
+// Files replays the captures on every core, and yields the outcomes in order.
+// It holds only a few at a time.
+func (r *Replayer) Files(paths iter.Seq[string]) iter.Seq2[*Report, error] {
+	type outcome struct {
+		report *Report
+		err    error
+	}
+	return func(yield func(*Report, error) bool) {
+		var workers sync.WaitGroup
+		defer workers.Wait()
+		var pending []chan outcome
+		drain := func(keep int) bool {
+			for ; len(pending) > keep; pending = pending[1:] {
+				if o := <-pending[0]; !yield(o.report, o.err) {
+					return false
+				}
+			}
+			return true
+		}
+		for path := range paths {
+			done := make(chan outcome, 1)
+			pending = append(pending, done)
+			workers.Go(func() {
+				report, err := r.file(path)
+				done <- outcome{report, err}
+			})
+			if !drain(2 * runtime.GOMAXPROCS(0)) {
+				return
+			}
+		}
+		drain(0)
+	}
+}
+
+func (r *Replayer) file(path string) (*Report, error) {
+	f, err := capture.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	report, err := r.Replay(f)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	report.Name = path
+	return report, nil
+}
+
+// Replay replays one capture. The Report has no Name.
+func (r *Replayer) Replay(f *capture.File) (*Report, error) {
+	engine, exact, err := r.engine(f)
+	if err != nil {
+		return nil, err
+	}
+	rules, err := r.compile(f.Grammar)
+	if err != nil {
+		return nil, err
+	}
+	w := &walk{file: f, engine: engine, vocab: engine.Tokenizer(), exact: exact}
+	if err := w.start(rules.old, rules.changed, r.opts.Policy); err != nil {
+		return nil, err
+	}
+	return w.run()
+}
+
+// engine finds the capture's vocabulary, or else makes do with its excerpt.
+func (r *Replayer) engine(f *capture.File) (_ *mask.Engine, exact bool, err error) {
+	v := f.Vocabulary
+	if given := r.opts.Tokenizers; len(given) > 0 {
+		if engine := r.engines[v.ID]; engine != nil && engine.Tokenizer().Size() == v.Size {
+			return engine, true, nil
+		}
+		return nil, false, fmt.Errorf("%w: the capture is of %q (%d ids, %s), and not of %q (%d ids, %s)",
+			ErrTokenizer, v.Name, v.Size, v.ID, given[0].Name(), given[0].Size(), given[0].ID())
+	}
+	if engine, err := r.embedded(v); engine != nil || err != nil {
+		return engine, true, err
+	}
+	if f.FullRows {
+		return nil, false, fmt.Errorf("%w: the capture has full rows, so it needs its tokenizer %q (%s)", ErrTokenizer, v.Name, v.ID)
+	}
+	excerpt, err := f.Excerpt()
+	if err != nil {
+		return nil, false, err
+	}
+	return mask.NewEngine(excerpt), false, nil
+}
+
+func (r *Replayer) embedded(v capture.Vocabulary) (*mask.Engine, error) {
+	if !slices.Contains(embeddedNames, v.Name) { // any other name would be taken for a path
+		return nil, nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.opened[v.Name] {
+		t, err := tokenizer.Open(v.Name)
+		if err != nil {
+			return nil, err
+		}
+		r.opened[v.Name], r.engines[t.ID()] = true, mask.NewEngine(t, mask.WithCacheBytes(cacheBytes))
+	}
+	if engine := r.engines[v.ID]; engine != nil && engine.Tokenizer().Size() == v.Size {
+		return engine, nil
+	}
+	return nil, nil
+}
+
+// revision has one value twice if the grammar stays.
+type revision struct{ old, changed *rules }
+
+// compile shares one compilation among the captures of a schema.
+func (r *Replayer) compile(source *capture.Source) (revision, error) {
+	var key [sha256.Size]byte
+	if source != nil {
+		key = source.Key()
+	}
+	r.mu.Lock()
+	compiled := r.recorded[key]
+	if compiled == nil {
+		if len(r.recorded) == keptGrammars {
+			clear(r.recorded)
+		}
+		compiled = sync.OnceValues(func() (revision, error) { return r.revise(source) })
+		r.recorded[key] = compiled
+	}
+	r.mu.Unlock()
+	return compiled()
+}
+
+func (r *Replayer) revise(source *capture.Source) (v revision, err error) {
+	var g *grammar.Grammar
+	if source != nil {
+		if g, err = source.Compile(); err != nil {
+			return v, fmt.Errorf("the recorded schema: %w", err)
+		}
+	}
+	v.old = newRules(g)
+	if v.changed = v.old; r.opts.Revise == nil {
+		return v, nil
+	}
+	revised, err := r.opts.Revise(g)
+	v.changed = newRules(revised)
+	return v, err
+}
