@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -21,7 +20,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/tokenjig/tokenjig/corpus/bench"
 	"github.com/tokenjig/tokenjig/corpus/fuzz"
@@ -34,11 +32,11 @@ import (
 
 type fuzzCommand struct {
 	*cobra.Command
-	schema                  schemaFlags
-	tools, envelope, choice string
-	policy                  policyFlags
-	options                 fuzz.Options
-	asJSON                  *bool
+	schema  schemaFlags
+	turn    turnFlags
+	policy  policyFlags
+	options fuzz.Options
+	asJSON  *bool
 
 	tokenizer, cases, emit, replay string
 
@@ -51,19 +49,6 @@ type fuzzCommand struct {
 type fuzzJob struct {
 	name    string
 	compile func() (*grammar.Grammar, error)
-}
-
-// fuzzTotal sums up several schemas.
-type fuzzTotal struct {
-	Schemas      int     `json:"schemas"`
-	NotCompiled  int     `json:"not_compiled"`
-	Proved       int     `json:"proved"`
-	Findings     int     `json:"findings"`
-	Documents    int     `json:"documents"`
-	NotJudged    int     `json:"not_judged"`
-	Steps        int64   `json:"steps"`
-	Seconds      float64 `json:"seconds"`
-	MeanCoverage float64 `json:"mean_coverage"`
 }
 
 func newFuzzCommand() *cobra.Command {
@@ -84,9 +69,7 @@ tried first the next time. The exit status is 1 if there is one.`,
 	flags := c.Flags()
 	flags.SortFlags = false
 	c.schema.register(c.Command)
-	flags.StringVar(&c.tools, "tools", "", "a `FILE` of tools; with --schema, that is the answer's")
-	flags.StringVar(&c.envelope, "envelope", "hermes", "the envelope's `NAME`")
-	flags.StringVar(&c.choice, "tool-choice", "auto", "choice")
+	c.turn.register(c.Command)
 	flags.StringVar(&c.cases, "cases", "", `a `+"`FILE`"+` with one {"id", "schema"} a line, perhaps gzipped`)
 	flags.StringVar(&c.tokenizer, "tokenizer", "o200k_base", "a vocabulary's `NAME` or file")
 	flags.StringVar(&c.policy.path, "policy", "", "a JSON or YAML policy `FILE`, for its bans, stop ids and max_tokens")
@@ -98,7 +81,7 @@ tried first the next time. The exit status is 1 if there is one.`,
 	flags.StringVar(&c.emit, "emit", "", "write the valid documents to `FILE`, or - for standard output, as JSON lines")
 	flags.StringVar(&c.replay, "replay", "", "only repeat the finding in `FILE`")
 	c.asJSON = jsonFlag(c.Command)
-	for _, pair := range [][]string{{"runs", "time"}, {"cases", "schema"}, {"cases", "tools"}, {"replay", "emit"}} {
+	for _, pair := range [][]string{{"runs", "time"}, {"cases", "schema"}, {"replay", "emit"}} {
 		c.MarkFlagsMutuallyExclusive(pair...)
 	}
 	c.RunE = func(*cobra.Command, []string) error { return c.fuzz() }
@@ -157,10 +140,12 @@ func (c *fuzzCommand) fuzz() (err error) {
 
 func (c *fuzzCommand) jobs() (jobs []fuzzJob, err error) {
 	source := c.schema.source
-	if c.cases != "" {
+	if c.cases != "" && c.inEnvelope() {
+		return nil, errors.New("--cases takes no tools and no envelope")
+	} else if c.cases != "" {
 		return c.caseJobs()
-	} else if info, err := os.Stat(source); err != nil || !info.IsDir() || c.tools != "" {
-		return []fuzzJob{{cmp.Or(c.tools, source), c.compile}}, nil
+	} else if info, err := os.Stat(source); err != nil || !info.IsDir() || c.inEnvelope() {
+		return []fuzzJob{{cmp.Or(c.turn.tools, source), c.compile}}, nil
 	}
 	// The separator makes a link to a folder count as one.
 	err = filepath.WalkDir(source+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
@@ -184,16 +169,27 @@ func (c *fuzzCommand) jobs() (jobs []fuzzJob, err error) {
 	return jobs, err
 }
 
-func (c *fuzzCommand) compile() (*grammar.Grammar, error) {
-	if c.tools == "" {
-		return c.schema.compile(c.Command)
+// inEnvelope reports whether the flags describe a whole turn. Its schema, if any, is that of the answer.
+func (c *fuzzCommand) inEnvelope() bool {
+	return slices.ContainsFunc([]string{"tools", "envelope", "tool-choice", "parallel-calls", "reasoning", "reasoning-tokens"}, c.Flags().Changed)
+}
+
+func (c *fuzzCommand) compile() (answer *grammar.Grammar, err error) {
+	if c.schema.source != "" || c.turn.tools == "" {
+		if answer, err = c.schema.compile(c.Command); err != nil || !c.inEnvelope() {
+			return answer, err
+		}
 	}
-	e, _ := envelope.Lookup(c.envelope)
-	file, err := readSchema(c.Command, c.tools)
+	t, err := c.turn.read(c.Command, answer, c.schema.Options)
 	if err != nil {
 		return nil, err
 	}
-	return c.schema.compileTools(c.Command, file, grammar.ToolOptions{Envelope: e, Choice: grammar.ToolChoice(c.choice)})
+	// With no model, there is no chat template to ask.
+	if t.envelope == "" {
+		t.opts.Envelope = envelope.Hermes()
+	}
+	t.opts.Reasoning = grammar.Reasoning(max(t.reasoning, 1) - 1)
+	return grammar.CompileTools(t.list, t.opts)
 }
 
 func (c *fuzzCommand) caseJobs() (jobs []fuzzJob, err error) {
@@ -313,114 +309,6 @@ func (c *fuzzCommand) runOne(ctx context.Context, fuzzer *fuzz.Fuzzer, job fuzzJ
 	c.clearProgress()
 	c.total.add(report)
 	return cmp.Or(err, c.printReport(report))
-}
-
-func (t *fuzzTotal) add(r *fuzz.Report) {
-	t.Schemas++
-	t.Findings += len(r.Findings)
-	t.Documents += r.Documents
-	t.MeanCoverage += (r.Coverage.Share() - t.MeanCoverage) / float64(t.Schemas)
-	for _, count := range r.NotJudged {
-		t.NotJudged += count
-	}
-	if r.Proved {
-		t.Proved++
-	}
-}
-
-func (c *fuzzCommand) onTerminal() bool {
-	file, ok := c.ErrOrStderr().(*os.File)
-	if !ok {
-		return false
-	}
-	info, err := file.Stat()
-	return err == nil && info.Mode()&fs.ModeCharDevice != 0
-}
-
-func (c *fuzzCommand) clearProgress() {
-	if c.onTerminal() {
-		fmt.Fprint(c.ErrOrStderr(), "\r\x1b[K")
-	}
-}
-
-func (c *fuzzCommand) showProgress(ctx context.Context, fuzzer *fuzz.Fuzzer, jobs int, began time.Time) {
-	for tick := time.Tick(250 * time.Millisecond); ctx.Err() == nil; {
-		select {
-		case <-ctx.Done():
-		case <-tick:
-		}
-		c.printing.Lock()
-		if c.clearProgress(); ctx.Err() == nil {
-			elapsed := time.Since(began).Seconds()
-			fmt.Fprintf(c.ErrOrStderr(), "%.0f s, %d of %d schemas done, %d steps (%.0f a second), %d findings",
-				elapsed, c.total.Schemas+c.total.NotCompiled, jobs, fuzzer.Steps(), float64(fuzzer.Steps())/elapsed, c.total.Findings)
-		}
-		c.printing.Unlock()
-	}
-}
-
-func (c *fuzzCommand) printReport(r *fuzz.Report) error {
-	const mostParts = 10
-	if *c.asJSON {
-		return printJSON(c.out, r)
-	}
-	var out strings.Builder
-	fmt.Fprintf(&out, "%s: %d documents in %d steps; %s\n  covered: %v\n", safeLine(inputName(r.Name)), r.Documents, r.Steps, r.Extent, r.Coverage)
-	for _, reason := range slices.Sorted(maps.Keys(r.NotJudged)) {
-		fmt.Fprintf(&out, "  not judged: %d documents, as %s\n", r.NotJudged[reason], reason)
-	}
-	for _, part := range r.Never[:min(len(r.Never), mostParts)] {
-		fmt.Fprintf(&out, "  never generated: %s: %s\n", safeLine(strings.TrimSpace(part.Tool+" "+part.Pointer)), part.Reason)
-	}
-	if len(r.Never) > mostParts {
-		fmt.Fprintf(&out, "  and %d more, which --json lists\n", len(r.Never)-mostParts)
-	}
-	for _, f := range r.Findings {
-		fmt.Fprintf(&out, "\n%v\n  repeat    %s\n", f, safeLine(c.commandFor(f)))
-	}
-	return printText(c.out, out.String())
-}
-
-func (c *fuzzCommand) printTotal() error {
-	t := c.total
-	if *c.asJSON {
-		return printJSON(c.out, map[string]any{"total": t})
-	}
-	return printText(c.out, fmt.Sprintf("\n%d schemas (%d more do not compile): %d proved, %d findings, mean coverage %.2f%%\n"+
-		"%d documents (%d not judged), %d steps in %.1f s\n",
-		t.Schemas, t.NotCompiled, t.Proved, t.Findings, 100*t.MeanCoverage, t.Documents, t.NotJudged, t.Steps, t.Seconds))
-}
-
-// commandFor returns the command line that shows a finding again.
-func (c *fuzzCommand) commandFor(f fuzz.Finding) string {
-	words := []string{c.CommandPath()}
-	c.Flags().Visit(func(flag *pflag.Flag) {
-		name, value := "--"+flag.Name, flag.Value.String()
-		if flag.Name == "schema" && c.tools == "" {
-			value = f.Name
-		}
-		switch {
-		case flag.Name == "emit" || flag.Name == "replay":
-		case f.File != "" && slices.Contains([]string{"seed", "runs", "time", "states", "corpus"}, flag.Name):
-		case flag.NoOptDefVal != "":
-			words = append(words, name+"="+value)
-		default:
-			words = append(words, name, shellWord(value))
-		}
-	})
-	if f.File != "" {
-		words = append(words, "--replay", shellWord(f.File))
-	}
-	return strings.Join(words, " ")
-}
-
-// shellWord quotes text for a POSIX shell, if it has to.
-func shellWord(text string) string {
-	const plain = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-./:,@+"
-	if text != "" && strings.Trim(text, plain) == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 func (c *fuzzCommand) repeat(engine *mask.Engine, jobs []fuzzJob) error {

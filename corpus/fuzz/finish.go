@@ -22,6 +22,9 @@ const (
 
 // finish returns a cursor at the end of a document that begins as c does, or fails.
 func (p *prober) finish(c *cursor, effort int) *cursor {
+	if p.hopeless { // the search only has to describe why
+		effort = quickSearch
+	}
 	s := search{prober: p, seen: map[machine.State]bool{}, origin: len(c.tokens), onlyBlanks: true}
 	s.push(c)
 	for len(s.open) > 0 && len(s.seen) <= effort {

@@ -27,8 +27,14 @@ func (p *prober) write(t *target, v *jsontree.Value, how cut, escaped bool) *cur
 			s = other
 		}
 	}
-	taken := p.follow(c, s.tokens)
-	if p.sample(c); taken && s.missing == 0 && p.mayEnd(c) {
+	// The documents for a long enum differ in little, so only that goes through the masks again.
+	head, tail := sharedEnds(s.tokens, p.recent)
+	rest := s.tokens[len(s.tokens)-tail:]
+	taken := p.skip(c, s.tokens[:head]) && p.follow(c, s.tokens[head:len(s.tokens)-tail]) && p.skip(c, rest)
+	if p.fill(c); taken && s.missing == 0 && p.mayEnd(c) {
+		if p.recall {
+			p.recent = s.tokens
+		}
 		return c
 	} else if s.missing == 0 {
 		p.checkRefusal(s.tokens)
@@ -37,6 +43,18 @@ func (p *prober) write(t *target, v *jsontree.Value, how cut, escaped bool) *cur
 		return nil
 	}
 	return p.finish(c, quickSearch)
+}
+
+// sharedEnds counts the tokens with which a begins as b does, and then those with which it ends so.
+func sharedEnds(a, b []int32) (head, tail int) {
+	most := min(len(a), len(b))
+	for head < most && a[head] == b[head] {
+		head++
+	}
+	for head+tail < most && a[len(a)-1-tail] == b[len(b)-1-tail] {
+		tail++
+	}
+	return head, tail
 }
 
 // judge returns the documents of a finished sequence, or fails.

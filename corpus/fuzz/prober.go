@@ -48,6 +48,9 @@ type prober struct {
 	usable bitset.Set // at the latest fill
 	filled int64
 	at     *cursor // of the latest fill, to blame for a panic
+
+	recall bool    // whether to keep recent
+	recent []int32 // the latest document that write has finished
 }
 
 // sweepShare is how many tokens a step holds against Accept on the mean, by now and then trying all.

@@ -140,7 +140,9 @@ func (s *session) over(ctx context.Context) bool {
 // aim writes a document for each goal of a target, and steps over each bound.
 // Where the lexicon is short of tokens, a second pass keeps to its bytes.
 func (s *session) aim(ctx context.Context, t *target) {
-	p, count := s.main, 0
+	p := s.main
+	p.recall = true
+	defer func() { p.recall, p.recent = false, nil }()
 	within := []*graph.Node{graph.True}
 	if !s.lexicon.complete && !s.tagged {
 		within = append(within, s.lexicon.writable())
@@ -152,10 +154,7 @@ func (s *session) aim(ctx context.Context, t *target) {
 			} else if s.stuckAtStart() {
 				continue
 			}
-			count++
-			// Single bytes are slow on a long document, and tell little that a short one does not.
-			how := []cut{longestTokens, randomTokens}[count%2]
-			for _, edge := range s.try(func() *cursor { return p.write(t, v, how, false) }) {
+			for _, edge := range s.try(func() *cursor { return p.write(t, v, longestTokens, false) }) {
 				for _, larger := range []bool{false, true} {
 					beyond := replaced(edge.document, edge.value, resized(edge.value, larger))
 					s.try(func() *cursor { return p.write(t, beyond, longestTokens, false) })

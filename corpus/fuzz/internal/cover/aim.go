@@ -33,6 +33,13 @@ func (m *Map) Aim(within *graph.Node, reason string) iter.Seq[*jsontree.Value] {
 		a := aimer{Map: m, within: within, reason: reason, yield: yield}
 		todo := slices.Clone(m.goals)
 		slices.Reverse(todo) // the deepest first, which cover the others on their way
+		// The values of one enum clash, so they take turns with those of others.
+		turns, given := map[*goal]int{}, map[*part]int{}
+		for _, g := range todo {
+			turns[g] = given[g.at]
+			given[g.at]++
+		}
+		slices.SortStableFunc(todo, func(a, b *goal) int { return turns[a] - turns[b] })
 		for len(todo) > 0 && !a.stopped && m.limits < mostLimits {
 			var batch, skipped []*goal
 			claims, taken := map[any]any{}, 0
