@@ -51,7 +51,7 @@ func (d *Decoder) BestOf(ctx context.Context, req Request, n int, judge func(Res
 	best, bestScore := -1, 0.0
 	for i, r := range results {
 		if errs[i] != nil && !errors.Is(errs[i], ErrEmptySupport) {
-			return Result{Finish: r.Finish, Attempts: r.Attempts}, errs[i]
+			return r.withoutOutput(), errs[i]
 		}
 		if !r.Complete {
 			continue

@@ -188,6 +188,8 @@ func TestEndTokens(t *testing.T) {
 			return decoder.Row{Logits: logits}, nil
 		}}
 		require.Equal(t, "aa", run(t, wide, decoder.Request{Policy: decoder.Policy{MaxTokens: 2}}).Text)
+		thinking := turn(grammar.ToolOptions{Reasoning: grammar.ReasoningOpened})
+		require.Equal(t, "aa", run(t, wide, decoder.Request{Grammar: thinking, Policy: decoder.Policy{MaxTokens: 2}}).Reasoning)
 	})
 }
 

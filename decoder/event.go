@@ -88,6 +88,11 @@ type Result struct {
 	Records []Record `json:"records,omitempty"`
 }
 
+// withoutOutput is what is told of a failed run whose text is not delivered.
+func (r *Result) withoutOutput() Result {
+	return Result{Finish: r.Finish, Policy: r.Policy, PolicyID: r.PolicyID, RequestID: r.RequestID, Attempts: r.Attempts}
+}
+
 // Attempt is one try at a request.
 type Attempt struct {
 	Model    string `json:"model"`

@@ -77,8 +77,8 @@ type Policy struct {
 type Draw string
 
 const (
-	// DrawPosition, the default, uses the seed, the request ID and the position,
-	// so that a small change to logits or policy changes few choices.
+	// DrawPosition is the default. It uses the seed, the request ID and the
+	// position, so that a small change to logits or policy changes few choices.
 	DrawPosition Draw = "position"
 	// DrawBound adds the IDs of the policy and the logits, so that any change to
 	// either gives an unrelated draw.

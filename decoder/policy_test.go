@@ -134,7 +134,8 @@ func TestDraws(t *testing.T) {
 			}
 			chiSquared := 0.0
 			for id, share := range []float64{0.5512, 0.3025, 0.0911, 0.0553} {
-				chiSquared += math.Pow(counts[id]-2000*share, 2) / (2000 * share)
+				excess := counts[id] - 2000*share
+				chiSquared += excess * excess / (2000 * share)
 			}
 			require.Less(t, chiSquared, 16.27, "three degrees of freedom, p = 0.001")
 		}

@@ -49,8 +49,7 @@ func (d *Decoder) run(ctx context.Context, req Request, emit sink) (results []Re
 		d, retries = d.opts.Fallback, 0
 	}
 	if holds && err != nil {
-		failed := results[0]
-		results, held = []Result{{Finish: failed.Finish, Policy: failed.Policy, PolicyID: failed.PolicyID, RequestID: req.ID}}, nil
+		results, held = []Result{results[0].withoutOutput()}, nil
 	}
 	for i := range results {
 		results[i].Attempts = attempts

@@ -87,6 +87,8 @@ func (f *modelFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.name, "model", model.StandIn, "the `MODEL`: a llama-server's address, or a .gguf file")
 	flags.StringVar(&f.options.Tokenizer, "tokenizer", "", "the stand-in's vocabulary: a `NAME` or a file (default o200k_base)")
 	flags.DurationVar(&f.options.Timeout, "model-timeout", 0, "the most `TIME` for one request to llama-server (default 5m)")
+	flags.IntVar(&f.options.Threads, "threads", 0, "`N` threads for a .gguf model (default one per core, up to 8)")
+	flags.IntVar(&f.options.Context, "context", 0, "the most tokens, `N`, in a sequence of a .gguf model (default 4096)")
 	flags.IntVar(&f.retries, "retries", 0, "start again up to `N` times if the model fails")
 	flags.StringVar(&f.fallback, "fallback", "", "a `MODEL` to try when the retries are used up")
 }

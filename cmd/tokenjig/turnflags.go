@@ -84,9 +84,11 @@ func (t turn) compile(ctx context.Context, cmd *cobra.Command, m model.Model, re
 	if t.envelope == "" {
 		opts.Envelope, _ = envelope.Detect(m.ChatTemplate())
 	}
-	if t.reasoning > 0 {
+	switch {
+	case t.reasoning > 0:
 		opts.Reasoning = grammar.Reasoning(t.reasoning - 1)
-	} else {
+	case strings.HasPrefix(m.ID(), model.StandIn) && t.reasoningTokens == 0: // it would never close a block
+	default:
 		tokens, err := m.Prompt(ctx, append(req.Messages, decoder.Message{Role: "user", Content: req.Prompt}), nil)
 		if err != nil {
 			return nil, err
