@@ -93,6 +93,9 @@ func TestSaysWhatIsNotJudged(t *testing.T) {
 			assert.Equal(t, r.Documents, count)
 		}
 	}
+	meta := run(t, f, compile(t, `{"$ref":"http://json-schema.org/draft-04/schema#"}`))
+	assert.Empty(t, meta.Findings)
+	assert.NotEmpty(t, meta.NotJudged)
 	// The validator would take the format for an annotation, and the content for an assertion.
 	for _, schema := range []string{`{"oneOf":[{"format":"date"},{"maxLength":10}]}`,
 		`{"$schema":"http://json-schema.org/draft-07/schema#","type":"string","contentEncoding":"base64"}`} {

@@ -223,13 +223,13 @@ func (l *lexicon) characters(escaped bool) *graph.Node {
 		allow(r, r, l.bytes.Has(byte(r)))
 	}
 	for lead := rune(0xc2); lead <= 0xf4; lead++ {
-		lo, size := lead&0x1f<<6, rune(1<<6)
+		lo, size, least := lead&0x1f<<6, rune(1<<6), rune(0x80) // below least, the form is overlong
 		if lead >= 0xf0 {
-			lo, size = lead&7<<18, 1<<18
+			lo, size, least = lead&7<<18, 1<<18, 0x10000
 		} else if lead >= 0xe0 {
-			lo, size = lead&0xf<<12, 1<<12
+			lo, size, least = lead&0xf<<12, 1<<12, 0x800
 		}
-		allow(max(lo, 0x80), min(lo+size-1, utf8.MaxRune), l.bytes.Has(byte(lead)))
+		allow(max(lo, least), min(lo+size-1, utf8.MaxRune), l.bytes.Has(byte(lead)))
 	}
 	set, err := regex.Parse("^[" + class.String() + "]*$")
 	if err != nil {

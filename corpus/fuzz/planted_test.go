@@ -86,6 +86,15 @@ func TestCatchesADroppedOrAddedRule(t *testing.T) {
 	}
 }
 
+func TestShrinksAcrossTokensThatSpanSyntax(t *testing.T) {
+	f := newFuzzer(t, vocabulary(t, "", `["","`), Options{})
+	plant(t, f, `{}`, planted{})
+	s, err := f.newSession("", compile(t, `{"type":"array","items":{"maxLength":0}}`))
+	require.NoError(t, err)
+	got := s.main.shrink(&Finding{Kind: Invalid, Tokens: []int32{257, 'a', '"', ']'}})
+	assert.Equal(t, `["a"]`, string(f.lexicon.spell(got.Tokens)))
+}
+
 func TestCatchesAFaultyMatcher(t *testing.T) {
 	const schema = `{"type":"object","properties":{"a":{"type":"boolean"},"b":{"type":"boolean"}},"additionalProperties":false}`
 	after := func(suffix string, change func(bitset.Set)) func([]byte, bitset.Set) error {

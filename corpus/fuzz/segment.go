@@ -59,10 +59,12 @@ func (p *prober) segment(from fsm.State, text []byte, how cut) (s segments) {
 			break
 		}
 		chosen := choices[len(choices)-1]
-		if how == shortestTokens {
+		switch how {
+		case shortestTokens:
 			chosen = choices[0]
-		} else if how == randomTokens {
+		case randomTokens:
 			chosen = choices[p.rng.IntN(len(choices))]
+		default:
 		}
 		s.tokens, s.written = append(s.tokens, chosen.id), s.written+chosen.size
 	}

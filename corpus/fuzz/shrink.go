@@ -3,6 +3,7 @@
 package fuzz
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sort"
@@ -99,6 +100,9 @@ func (p *prober) shrink(f *Finding) *Finding {
 	}
 	for s.pass() {
 	}
+	if f.Kind == Invalid || f.Kind == RepeatedKey || f.Kind == Refused {
+		s.recut()
+	}
 	if s.best.Unproved && s.best != first {
 		if s.best = p.examine(f.Kind, s.best.Tokens, f.Budget, thoroughSearch); s.best == nil {
 			return first
@@ -124,6 +128,24 @@ func (s *shrinker) try(tokens []int32) bool {
 	}
 	s.best = f
 	return true
+}
+
+// recut shrinks a whole document in the smallest tokens, as those that span
+// syntax cannot go alone, and then joins them again.
+func (s *shrinker) recut() {
+	before := s.best
+	cut := func(how cut) bool {
+		tokens := s.segment(s.start.State(), s.lexicon.spell(s.best.Tokens), how).tokens
+		f := s.examine(before.Kind, tokens, before.Budget, quickSearch)
+		s.best = cmp.Or(f, s.best)
+		return f != nil
+	}
+	for again := cut(shortestTokens); again; {
+		again = s.pass()
+	}
+	if cut(longestTokens); len(s.best.Tokens) > len(before.Tokens) {
+		s.best = before
+	}
 }
 
 // pass removes runs of tokens, the longest first, and reports whether it removed any.

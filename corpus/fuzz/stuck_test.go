@@ -99,7 +99,7 @@ func TestFindsAndShrinksWhatGetsStuck(t *testing.T) {
 			Finding{Kind: DeadEnd, Text: `{"c":"gr`, Reach: "ee", Missing: "n", Pointer: "/c", SchemaPointer: "/properties/c"}},
 		"a ban blocks a required key": {order, vocabulary(t, "", "qty"), decoder.Policy{Processors: banning('q', 257)},
 			Finding{Kind: DeadEnd, Reach: `{"`, Missing: "q", Pointer: "/qty", SchemaPointer: "/properties/qty"}},
-		"a script that cannot be written": {name, vocabulary(t, `\`+beyondASCII(), "é"), decoder.Policy{},
+		"a script that cannot be written": {name, vocabulary(t, "\\\xd0\xd1", "é"), decoder.Policy{},
 			Finding{Kind: DeadEnd, Reach: `{"name":"`, Missing: "а", Pointer: "/name", SchemaPointer: "/properties/name"}},
 		"no opening brace, as in T5": {order, vocabulary(t, "{}\\<^`~\n\r\t"+beyondASCII(), " the", `":`), decoder.Policy{},
 			Finding{Kind: EmptyMask, Missing: "{"}},

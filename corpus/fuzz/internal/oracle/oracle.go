@@ -88,6 +88,8 @@ func (o *Oracle) note(m jsontree.Member, opts grammar.Options) {
 		}
 	case m.Key == "$dynamicRef":
 		o.silent = `jsonschema/v5 does not follow "$dynamicRef" in every case`
+	case m.Key == "$ref" && strings.Contains(m.Value.Text, "://json-schema.org/"):
+		o.silent = "jsonschema/v5 has its own formats built into the meta-schemas"
 	case m.Key == "nullable" && opts.Nullable:
 		o.silent = `jsonschema/v5 does not know "nullable"`
 	}
