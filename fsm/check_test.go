@@ -85,3 +85,14 @@ func FuzzCheck(f *testing.F) {
 		}
 	})
 }
+
+func TestCompletionAvoidsANumberThatCannotBeSpelledAgain(t *testing.T) {
+	m := fsm.New(compile(t, `{"type":"array","not":{"uniqueItems":true}}`))
+	for _, text := range []string{`[[1e95]`, `[1e95`, `[{"a":1e95}`} {
+		s, _, err := m.Start().Feed([]byte(text))
+		require.NoError(t, err)
+		rest, err := s.Completion()
+		require.NoError(t, err)
+		assert.True(t, takes(m, text+string(rest)), "%s%s", text, rest)
+	}
+}

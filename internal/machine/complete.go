@@ -15,8 +15,9 @@ import (
 
 type writer struct {
 	State
-	out []byte
-	err error
+	out     []byte
+	err     error
+	strayed bool // from the value that was being written
 }
 
 // Completion returns a short text that finishes the document. Only a reader can
@@ -24,6 +25,7 @@ type writer struct {
 func (s *State) Completion() ([]byte, error) {
 	w := writer{State: *s}
 	for w.err == nil && !w.CanEnd() {
+		w.strayed = false
 		w.advance()
 	}
 	return w.out, w.err
@@ -83,7 +85,7 @@ func (w *writer) value(v *jsontree.Value) {
 	case jsontree.String:
 		w.quoted(v.Text)
 	case jsontree.Number:
-		w.write([]byte(v.Number.String())...)
+		w.numberValue(v)
 	case jsontree.Array:
 		w.write('[')
 		w.members(v)
@@ -96,13 +98,28 @@ func (w *writer) value(v *jsontree.Value) {
 	}
 }
 
+// numberValue writes v if it can be spelled here. A copy of an earlier item
+// such as 1e95 may have too many digits; then any number will do, and the rest
+// is planned anew.
+func (w *writer) numberValue(v *jsontree.Value) {
+	text := []byte(v.Number.String())
+	if trial := w.State; w.err == nil && !trial.Feed(text) {
+		s := w.slot
+		if w.phase == afterOpener {
+			s = w.m.sequel(w.place).item
+		}
+		text, w.strayed = []byte(s.number.Completion()), true
+	}
+	w.write(text...)
+}
+
 func (w *writer) quoted(text string) {
 	w.write(append(jsonstr.Append([]byte{'"'}, text), '"')...)
 }
 
 // members writes the members or items of v into the open container, and closes it.
 func (w *writer) members(v *jsontree.Value) {
-	for i := 0; i < len(v.Members)+len(v.Items) && w.err == nil; i++ {
+	for i := 0; i < len(v.Members)+len(v.Items) && w.err == nil && !w.strayed; i++ {
 		if w.phase != afterOpener {
 			w.write(',')
 		}
@@ -114,9 +131,11 @@ func (w *writer) members(v *jsontree.Value) {
 		w.write(':')
 		w.value(v.Members[i].Value)
 	}
-	if v.Kind == jsontree.Array {
+	switch {
+	case w.strayed:
+	case v.Kind == jsontree.Array:
 		w.write(']')
-	} else {
+	default:
 		w.write('}')
 	}
 }
