@@ -71,7 +71,7 @@ func checkName(name string) error {
 	return nil
 }
 
-const noParameters = `{"type":"object","properties":{}}`
+const noParameters = `{"type":"object","additionalProperties":false}`
 
 func compileArguments(schema string, opts Options) (*arguments, error) {
 	if schema == "" {

@@ -37,7 +37,7 @@ func (t *Tool) UnmarshalJSON(data []byte) error {
 	if err != nil {
 		return err
 	}
-	*t, err = toolOf(v, "")
+	*t, err = toolOf(written{v, data, ""})
 	return err
 }
 
@@ -49,26 +49,49 @@ func ParseTools(data []byte) ([]Tool, error) {
 	if err != nil {
 		return nil, err
 	}
-	pointer := ""
+	list := written{v, data, ""}
 	for _, key := range []string{"result", "tools", "functions"} {
-		if inner := v.Get(key); inner != nil {
-			v, pointer = inner, jsontree.Child(pointer, key)
+		if list.Get(key) != nil {
+			list = list.member(key)
 		}
 	}
-	if v.Kind != jsontree.Array {
-		tool, err := toolOf(v, pointer)
+	if list.Kind != jsontree.Array {
+		tool, err := toolOf(list)
 		if err != nil {
 			return nil, err
 		}
 		return []Tool{tool}, nil
 	}
-	tools := make([]Tool, len(v.Items))
-	for i, item := range v.Items {
-		if tools[i], err = toolOf(item, fmt.Sprint(pointer, "/", i)); err != nil {
+	tools := make([]Tool, len(list.Items))
+	for i, item := range list.items() {
+		if tools[i], err = toolOf(item); err != nil {
 			return nil, err
 		}
 	}
 	return tools, nil
+}
+
+// written is a value with its own text, so that a schema is handed on as its author spelled it.
+type written struct {
+	*jsontree.Value
+	text    json.RawMessage
+	pointer string
+}
+
+func (w written) member(key string) written {
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(w.text, &members) // it has passed a stricter parser
+	return written{w.Get(key), members[key], jsontree.Child(w.pointer, key)}
+}
+
+func (w written) items() []written {
+	var texts []json.RawMessage
+	_ = json.Unmarshal(w.text, &texts) // as in member
+	items := make([]written, len(texts))
+	for i, text := range texts {
+		items[i] = written{w.Items[i], text, fmt.Sprint(w.pointer, "/", i)}
+	}
+	return items
 }
 
 var (
@@ -78,17 +101,17 @@ var (
 	strayKeys = []string{"properties", "schema", "arguments", "args", "params", "parameter", "input", "inputschema", "args_schema"}
 )
 
-func toolOf(v *jsontree.Value, pointer string) (t Tool, _ error) {
+func toolOf(v written) (t Tool, _ error) {
 	fail := func(key, reason string) (Tool, error) {
-		e := &Error{Err: ErrInvalid, Tool: t.Name, Pointer: pointer, Keyword: key, Reason: reason}
+		e := &Error{Err: ErrInvalid, Tool: t.Name, Pointer: v.pointer, Keyword: key, Reason: reason}
 		if key != "" {
-			e.Pointer = jsontree.Child(pointer, key)
+			e.Pointer = jsontree.Child(v.pointer, key)
 		}
 		return Tool{}, e
 	}
 	kind := v.Get("type")
-	if function := v.Get("function"); function != nil {
-		v, pointer = function, pointer+"/function"
+	if v.Get("function") != nil {
+		v = v.member("function")
 	}
 	name := v.Get("name")
 	if name == nil || name.Kind != jsontree.String {
@@ -104,7 +127,7 @@ func toolOf(v *jsontree.Value, pointer string) (t Tool, _ error) {
 		} else if t.Parameters != nil {
 			return fail(m.Key, "the tool has two schemas for its arguments")
 		}
-		t.Parameters = json.RawMessage(jsontree.EscapeSurrogates(string(m.Value.Append(nil))))
+		t.Parameters = v.member(m.Key).text
 	}
 	if t.Parameters != nil {
 		return t, nil

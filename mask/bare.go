@@ -11,7 +11,7 @@ import (
 
 // bareTokens lists the tokens that a JSON string would judge otherwise.
 type bareTokens struct {
-	escaped []int32 // hold a byte that JSON escapes
+	escaped []int32 // hold a byte that JSON escapes, or that begins a tag
 	ending  []int32 // hold the text that ends the key or value
 	all     []patch
 }
@@ -27,9 +27,9 @@ func (e *Engine) findBareTokens() map[string]*bareTokens {
 		var all []int32
 		for id, text := range e.bytes {
 			switch {
-			case bytes.Contains(text, []byte(end)):
+			case bytes.Contains(text, bytes.TrimSpace([]byte(end))):
 				list.ending = append(list.ending, int32(id))
-			case bytes.ContainsFunc(text, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' }):
+			case bytes.ContainsFunc(text, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' || r == '<' }):
 				list.escaped = append(list.escaped, int32(id))
 			default:
 				continue

@@ -84,7 +84,7 @@ func vocabulary(t testing.TB, texts, control []string) *tokenizer.Tokenizer {
 func engines(t testing.TB, e grammar.Envelope) []*mask.Engine {
 	t.Helper()
 	r := rand.New(rand.NewPCG(1, 2))
-	texts := []string{`"`, `"}`, `",`, `}`, `]`, "\n<", "\n</p", "null", "True", "12", "a\\", `a"`, "é", "\n</parameter>", "\n</parameter>\n</function>"}
+	texts := []string{`"`, `"}`, `",`, `}`, `]`, "\n<", "\n</p", "null", "True", "12", "a\\", `a"`, "é", "\n</parameter>", "1</", "a</parameter>\n", "\n</parameter>\n</function>"}
 	turns := []string{e.ReasoningOpen + "hm" + e.ReasoningClose + "\n\n" + e.TextOpen + `{"t":"x"}`, e.PreambleOpen + "so" + e.PreambleClose}
 	for _, f := range e.Forms {
 		call := func(name, arguments, tagged string) string {
@@ -392,5 +392,29 @@ func TestEveryWayOfCuttingGivesTheSameEvents(t *testing.T) {
 				}
 			}
 		}
+	})
+}
+
+// Any envelope that compiles has no dead end, and its own text splits into valid calls.
+func FuzzEnvelope(f *testing.F) {
+	f.Add("", "<call>", " ", "</call>", "\n", "", "<t>", "</t>", "<call>", uint64(0))
+	f.Add("[C][", `{"name": "`, `", "a": `, `, "id": "{id}"}`, ", ", "]", "[T]", "[/T]", "[C]", uint64(1))
+	valid, engine := validatorsOf(f, toolbox), engines(f, envelope.Hermes())[1]
+	f.Fuzz(func(t *testing.T, sectionOpen, callOpen, separator, callClose, joiner, sectionClose, think, thought, marker string, seed uint64) {
+		r := rand.New(rand.NewPCG(seed, 6))
+		e := grammar.Envelope{
+			Forms: []grammar.CallForm{{
+				SectionOpen: sectionOpen, CallOpen: callOpen, Separator: separator, CallClose: callClose, Joiner: joiner, SectionClose: sectionClose,
+			}},
+			Markers: []string{marker}, ReasoningOpen: think, ReasoningClose: thought, CallsFirst: r.IntN(4) == 0,
+		}
+		g, err := grammar.CompileTools(toolbox, randomOptions(t, e, r))
+		if err != nil {
+			require.ErrorAs(t, err, new(*grammar.Error))
+			return
+		}
+		m, err := engine.NewMatcher(g)
+		require.NoError(t, err)
+		valid.calls(t, envelope.NewSplitter(m.State()), run(t, engine, m, r, 40, nil))
 	})
 }

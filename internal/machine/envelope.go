@@ -133,7 +133,7 @@ func (s *State) enter(m *Machine, back *script.Node, b byte) bool {
 
 // leave returns from the arguments, which are in v if their tool is still unknown.
 func (s *State) leave(v *jsontree.Value) {
-	t, taint, unnamed := s.env.turn, s.taint, s.m.graph.ID == ""
+	t, taint, unnamed := s.env.turn, s.taint, s.m.root.Remembers // as only anyTool's does
 	*s = t.at(s.env.node)
 	if s.taint = taint; unnamed {
 		s.text = t.namesOf(func(tool graph.Tool) bool {
@@ -154,7 +154,7 @@ func (s *State) stepName(b byte) bool {
 	if next := *s; b < 0x80 && next.stepRune(rune(b)) {
 		*s = next
 		return true
-	} else if !s.AtWord() || !s.text.allowed.Has(int(s.lo)) {
+	} else if !s.textCanEnd() {
 		return false
 	}
 	s.hi, s.depth, s.text = s.lo, 0, s.env.turn.names
@@ -286,7 +286,7 @@ func (s *State) expectedInEnvelope() (items []string) {
 	switch {
 	case s.phase == inTags:
 		return s.expectedInTags()
-	case s.phase == inName && s.BetweenCharacters() && !s.AtWord():
+	case s.phase == inName && s.BetweenCharacters() && !s.textCanEnd():
 		return s.describeWords()
 	case s.phase == inName:
 		return s.describeBytes()

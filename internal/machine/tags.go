@@ -20,7 +20,8 @@ import (
 	"github.com/tokenjig/tokenjig/internal/solve"
 )
 
-// The texts that end a bare key and a bare value. The first byte of each occurs only there.
+// The texts that end a bare key and a bare value. The line break may be left
+// out: a model that forgets it would otherwise never get out of the string.
 const (
 	KeyEnd   = ">"
 	ValueEnd = "\n</parameter>"
@@ -49,7 +50,7 @@ type tags struct {
 	inner   phase  // of the JSON machine
 	mode    tagMode
 	matched uint8 // bytes of the closing tag
-	held    uint8 // those of them that were written; a reader needs no line break
+	held    uint8 // those of them that were written
 	noText  bool  // the value cannot be a string
 }
 
@@ -98,11 +99,10 @@ func (s *State) leaveTaggedValue() {
 
 func (s *State) stepTags(b byte) bool {
 	j, t := s.json(), s.env.tags
-	if s.m.reader && t.mode == betweenTags && (t.owed == "" || t.owed[0] == '\n') {
-		if whitespace.Has(b) {
-			return true
+	if s.m.reader && t.mode == betweenTags && (t.owed == "" || t.owed[0] == '\n' || t.owed[0] == '<') {
+		if t.owed = strings.TrimPrefix(t.owed, "\n"); whitespace.Has(b) {
+			return s.resume(&j, t)
 		}
-		t.owed = strings.TrimPrefix(t.owed, "\n")
 	} else if s.m.reader && t.mode == bareValue && b != '\n' {
 		t.owed = ""
 	}
@@ -141,7 +141,7 @@ func (s *State) stepBare(b byte, j *State, t tags) bool {
 		t.matched, t.held = t.matched+1, t.held+1
 	case b == end[0]:
 		t.matched, t.held, t.ending = 1, 1, t.endingAt(j)
-	case s.m.reader && t.mode == bareValue && b == end[1]:
+	case t.mode == bareValue && b == end[1]:
 		t.matched, t.held, t.ending = 2, 1, t.endingAt(j)
 	default:
 		t.matched, t.held, t.ending = 0, 0, nil
@@ -312,6 +312,7 @@ func (s *State) AlongBare() (next ByteSet) {
 	if t.scalar != nil {
 		next = next.Or(t.scalar.Next()).Or(capitals)
 	}
+	next.Add('<')
 	next.Add(t.end()[0])
 	next.Add(t.end()[t.matched])
 	return next
