@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/tokenjig/tokenjig/internal/atomicfile"
+	"github.com/tokenjig/tokenjig/internal/jsontree"
 	"github.com/tokenjig/tokenjig/internal/userfile"
 )
 
@@ -113,6 +114,9 @@ func ReadFinding(path string) (Finding, error) {
 	text, err := userfile.ReadJSON(path)
 	if err != nil {
 		return Finding{}, err
+	}
+	if tree, err := jsontree.Parse(text); err == nil && !slices.ContainsFunc(descendants(nil, tree), isLongNumber) {
+		text = tree.Append(nil) // so that 7.0 is an integer
 	}
 	// A later version may give the other fields other types.
 	var head struct{ Version int }

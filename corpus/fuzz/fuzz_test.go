@@ -215,7 +215,7 @@ func TestOpensVersionOne(t *testing.T) {
 
 func TestRefusesOtherFiles(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"version":2,"tokens":"packed"}`: "version 2",
+		`{"version":2.0,"tokens":"packed"}`: "version 2",
 		`[]`:                              "no finding",
 		`{"version":1,"kind":"odd"}`:      "no kind",
 		`{"version":1,"kind":"dead_end"}`: `needs "tokens"`,

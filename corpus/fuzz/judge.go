@@ -125,6 +125,8 @@ func (p *prober) checkRefusal(tokens []int32) {
 // plainDigits is the length up to which any number may be written.
 const plainDigits = 64
 
+func isLongNumber(v *jsontree.Value) bool { return v.Number.PlainLen() > plainDigits }
+
 // owes reports whether text is a turn with one valid document of t, in a spelling that is promised to be allowed.
 func (p *prober) owes(t *target, text []byte) bool {
 	body, opened := bytes.CutPrefix(text, []byte(t.before))
@@ -144,8 +146,7 @@ func (p *prober) owes(t *target, text []byte) bool {
 	if s := t.machine.Start(); s.Feed(body) && s.CanEnd() {
 		return true
 	}
-	long := func(v *jsontree.Value) bool { return v.Number.PlainLen() > plainDigits }
-	return !t.graph.Spelling.DeclaredOrder && !slices.ContainsFunc(descendants(nil, v), long) &&
+	return !t.graph.Spelling.DeclaredOrder && !slices.ContainsFunc(descendants(nil, v), isLongNumber) &&
 		(bytes.Equal(body, t.spell(v, false)) || bytes.Equal(body, t.spell(v, true)))
 }
 

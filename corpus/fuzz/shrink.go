@@ -143,7 +143,7 @@ func (s *shrinker) recut() {
 	for again := cut(shortestTokens); again; {
 		again = s.pass()
 	}
-	if cut(longestTokens); len(s.best.Tokens) > len(before.Tokens) {
+	if cut(longestTokens); len(s.lexicon.spell(s.best.Tokens)) == len(s.lexicon.spell(before.Tokens)) {
 		s.best = before
 	}
 }
