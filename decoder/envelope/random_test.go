@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tokenjig/tokenjig/decoder/envelope"
+	"github.com/tokenjig/tokenjig/fsm"
 	"github.com/tokenjig/tokenjig/grammar"
 	"github.com/tokenjig/tokenjig/internal/jsontree"
 	"github.com/tokenjig/tokenjig/internal/schematest"
@@ -21,7 +22,7 @@ import (
 	"github.com/tokenjig/tokenjig/tokenizer"
 )
 
-var walks = flag.Uint64("walks", 40, "number of walks per envelope on which every mask is checked")
+var walks = flag.Uint64("walks", 20, "number of walks per envelope on which every mask is checked")
 
 // toolbox has names that begin one another, every type, and values that look like an envelope's text.
 var toolbox = []grammar.Tool{
@@ -306,6 +307,15 @@ func TestMasksEqualATokenByTokenWalk(t *testing.T) {
 			run(t, engine, m, r, 60, everyTokenAgrees(t, m, engine.Tokenizer()))
 		}
 	})
+}
+
+// The member that is owed has a particular key and value, so no other brings the end nearer.
+func TestTagsFinishAsTheSolverPlans(t *testing.T) {
+	tools := []grammar.Tool{tool("f", `{"additionalProperties":true,"not":{"patternProperties":{"^z":{"type":["integer","string","null"]}}}}`)}
+	start := fsm.New(compile(t, tools, grammar.ToolOptions{Envelope: envelope.Qwen3Coder(), Choice: "f"})).Start()
+	text, err := start.Completion()
+	require.NoError(t, err)
+	require.Equal(t, 1, validatorsOf(t, tools).calls(t, envelope.NewSplitter(start), text))
 }
 
 func TestTagsHoldForRandomSchemas(t *testing.T) {

@@ -18,6 +18,7 @@ type writer struct {
 	out     []byte
 	err     error
 	strayed bool // from the value that was being written
+	detours int  // see writeTags
 }
 
 // Completion returns a short text that finishes the document. Only a reader can

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tokenjig/tokenjig/internal/jsonstr"
 	"github.com/tokenjig/tokenjig/internal/jsontree"
+	"github.com/tokenjig/tokenjig/internal/limit"
 	"github.com/tokenjig/tokenjig/internal/regex"
 	"github.com/tokenjig/tokenjig/internal/solve"
 )
@@ -325,10 +326,8 @@ func (w *writer) advanceTags() {
 		w.write([]byte(t.owed)...)
 	case t.mode == betweenTags:
 		w.write('<')
-	case t.mode == afterAngle && len(w.ending().Members) == 0:
-		w.write(argumentsClose[1])
 	case t.mode == afterAngle:
-		w.write(parameterOpen[1])
+		w.writeTags(w.ending().Members)
 	case t.ending != nil:
 		w.write([]byte(t.end()[t.matched:])...)
 	case t.scalar != nil && t.scalar.phase == beforeValue:
@@ -340,16 +339,45 @@ func (w *writer) advanceTags() {
 	}
 }
 
-func (w *writer) bareValue(v *jsontree.Value) {
+// maxDetours ends the search where a schema needs a string that cannot stand bare.
+const maxDetours = 16
+
+// writeTags writes the last members, after a "<". If one reads as another value
+// than was meant, it stops, and the rest is planned anew.
+func (w *writer) writeTags(members []jsontree.Member) {
+	for _, m := range members {
+		if w.write([]byte(parameterOpen[1:] + m.Key + KeyEnd + "\n")...); w.err != nil {
+			return
+		} else if w.phase != inTags || w.env.tags.mode != bareValue || !w.bareValue(m.Value) {
+			if w.detours++; w.detours > maxDetours {
+				limit.Exceed("ambiguous parameters in a completion", maxDetours)
+			}
+			return
+		} else if w.strayed || w.err != nil {
+			return
+		}
+		w.write([]byte(w.env.tags.owed + "<")...)
+	}
+	w.write([]byte(argumentsClose[1:])...)
+}
+
+// bareValue writes v, and reports whether it reads as v.
+func (w *writer) bareValue(v *jsontree.Value) bool {
 	text := v.Text
-	if v.Kind != jsontree.String {
+	switch {
+	case v.Kind == jsontree.Array || v.Kind == jsontree.Object:
+		w.value(v)
+		return true
+	case v.Kind != jsontree.String:
 		text = string(v.Append(nil))
-	}
-	if text != "" && (text[0] == '{' || text[0] == '[') && w.slot.first.Has(text[0]) {
+	case text != "" && (text[0] == '{' || text[0] == '[') && w.slot.first.Has(text[0]):
 		w.write(text[0])
-		return
+		return false
 	}
-	w.write([]byte(text + ValueEnd)...)
+	w.write([]byte(text + ValueEnd[:1])...)
+	ending := w.env.tags.ending
+	w.write([]byte(ValueEnd[1:])...)
+	return ending != nil && ending.InText() == (v.Kind == jsontree.String)
 }
 
 // finishBare writes what finishes the scalar that j is in, as bare text.
