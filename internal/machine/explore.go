@@ -5,6 +5,7 @@ package machine
 import (
 	"github.com/tokenjig/tokenjig/internal/jsontree"
 	"github.com/tokenjig/tokenjig/internal/regex"
+	"github.com/tokenjig/tokenjig/internal/solve"
 )
 
 // Identity returns s without what earlier scalars left behind. States with
@@ -41,6 +42,37 @@ func (s *State) Closers() (owed ByteSet) {
 // false if m refuses v.
 func (m *Machine) Spell(v *jsontree.Value) ([]byte, bool) {
 	w := writer{State: m.Start()}
-	w.value(v)
+	w.verbatim(v)
 	return w.out, w.err == nil
+}
+
+// verbatim is value for one that may be invalid, and for which no other will do.
+func (w *writer) verbatim(v *jsontree.Value) {
+	if v.Kind == jsontree.String {
+		w.quoted(v.Text)
+		return
+	} else if v.Kind < jsontree.Array {
+		w.write(v.Append(nil)...)
+		return
+	}
+	brackets := "[]"
+	if v.Kind == jsontree.Object {
+		brackets = "{}"
+	}
+	if w.write(brackets[0]); w.err == nil {
+		v = w.ask(func(s *solve.Solver) *jsontree.Value { return s.InOrder(w.place.frame, v) })
+	}
+	for i := 0; i < len(v.Items)+len(v.Members) && w.err == nil; i++ {
+		if i > 0 {
+			w.write(',')
+		}
+		if v.Kind == jsontree.Array {
+			w.verbatim(v.Items[i])
+			continue
+		}
+		w.quoted(v.Members[i].Key)
+		w.write(':')
+		w.verbatim(v.Members[i].Value)
+	}
+	w.write(brackets[1])
 }
