@@ -1,0 +1,135 @@
+package main
+
+// #include "tokenjig.h"
+import "C"
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tokenjig/tokenjig/decoder/envelope"
+	"github.com/tokenjig/tokenjig/fsm"
+	"github.com/tokenjig/tokenjig/grammar"
+)
+
+// schemaOptions has the names and words of the command's flags.
+type schemaOptions struct {
+	Formats        string            `json:"formats"`
+	Resources      map[string]string `json:"resources"`
+	BaseURI        string            `json:"base_uri"`
+	Whitespace     string            `json:"whitespace"`
+	MaxWhitespace  *int              `json:"max_whitespace"`
+	KeyOrder       string            `json:"key_order"`
+	UndeclaredKeys string            `json:"undeclared_keys"`
+	Nullable       bool              `json:"nullable"`
+}
+
+func (o schemaOptions) options() grammar.Options {
+	opts := grammar.Options{
+		Formats:        choose[grammar.Formats]("formats", o.Formats, "assert", "annotate"),
+		Whitespace:     choose[grammar.Whitespace]("whitespace", o.Whitespace, "flexible", "compact", "spaced"),
+		KeyOrder:       choose[grammar.KeyOrder]("key_order", o.KeyOrder, "any", "declared"),
+		UndeclaredKeys: choose[grammar.UndeclaredKeys]("undeclared_keys", o.UndeclaredKeys, "default", "allow", "forbid"),
+		Resources:      map[string][]byte{},
+		BaseURI:        o.BaseURI,
+		Nullable:       o.Nullable,
+	}
+	if o.MaxWhitespace != nil {
+		require(*o.MaxWhitespace > 0, `max_whitespace must be at least 1; for none, use the whitespace "compact"`)
+		opts.MaxWhitespace = *o.MaxWhitespace
+	}
+	for uri, text := range o.Resources {
+		opts.Resources[uri] = []byte(text)
+	}
+	return opts
+}
+
+// choose returns the index of word among words, of which the first is the default.
+func choose[T ~uint8](option, word string, words ...string) T {
+	i := slices.Index(words, word)
+	if i < 0 && word != "" {
+		require(false, noChoice(option, word, words))
+	}
+	return T(max(i, 0))
+}
+
+func noChoice(option, word string, words []string) string {
+	return fmt.Sprintf("%s is %q; choose from %s", option, word, strings.Join(words, ", "))
+}
+
+//export tokenjig_compile
+func tokenjig_compile(schema *C.tokenjig_char, size C.size_t, options *C.tokenjig_char, out *C.tokenjig_grammar,
+	report *C.tokenjig_error,
+) C.tokenjig_status {
+	return guard(report, func() error {
+		var o schemaOptions
+		readOptions(options, &o)
+		g, err := grammar.Compile(bytes.Clone(view[byte](schema, size)), o.options())
+		if err != nil {
+			return err
+		}
+		return issue(out, g)
+	})
+}
+
+type toolOptions struct {
+	schemaOptions
+	Envelope        json.RawMessage `json:"envelope"`
+	ChatTemplate    string          `json:"chat_template"`
+	Choice          string          `json:"choice"`
+	SingleCall      bool            `json:"single_call"`
+	Reasoning       string          `json:"reasoning"`
+	ReasoningTokens int             `json:"reasoning_tokens"`
+}
+
+// envelope is given by name or in full, or else follows from the chat template.
+func (o toolOptions) envelope() (grammar.Envelope, error) {
+	var name string
+	if o.Envelope != nil && json.Unmarshal(o.Envelope, &name) != nil {
+		return grammar.ParseEnvelope(o.Envelope)
+	}
+	if name == "" {
+		e, _ := envelope.Detect(o.ChatTemplate)
+		return e, nil
+	}
+	e, ok := envelope.Lookup(name)
+	require(ok, noChoice("envelope", name, envelope.Names()))
+	return e, nil
+}
+
+//export tokenjig_compile_tools
+func tokenjig_compile_tools(list *C.tokenjig_char, size C.size_t, options *C.tokenjig_char, answer C.tokenjig_grammar,
+	out *C.tokenjig_grammar, report *C.tokenjig_error,
+) C.tokenjig_status {
+	return guard(report, func() error {
+		var o toolOptions
+		readOptions(options, &o)
+		env, err := o.envelope()
+		if err != nil {
+			return err
+		}
+		var tools []grammar.Tool
+		if size > 0 {
+			if tools, err = grammar.ParseTools(bytes.Clone(view[byte](list, size))); err != nil {
+				return err
+			}
+		}
+		g, err := grammar.CompileTools(tools, grammar.ToolOptions{
+			Envelope: env, Choice: grammar.ToolChoice(o.Choice), SingleCall: o.SingleCall,
+			Reasoning:       choose[grammar.Reasoning]("reasoning", o.Reasoning, "off", "optional", "required", "opened"),
+			ReasoningTokens: o.ReasoningTokens, Answer: optionalGrammar(answer), Schema: o.options(),
+		})
+		if err != nil {
+			return err
+		}
+		return issue(out, g)
+	})
+}
+
+//export tokenjig_check
+func tokenjig_check(h C.tokenjig_grammar, text *C.tokenjig_char, size C.size_t, report *C.tokenjig_error) C.tokenjig_status {
+	return guard(report, func() error { return fsm.Check(grammarOf(h), bytes.NewReader(view[byte](text, size))) })
+}
