@@ -23,7 +23,7 @@ func (s *State) Outlook() State {
 // contentIsInert reports whether the completion after the current string is the
 // same for all unlisted contents.
 func (s *State) contentIsInert() bool {
-	if s.phase == inKey && !(s.text.uniform && s.place.frame.IndifferentToKey()) ||
+	if s.phase == inKey && (!s.text.uniform || !s.place.frame.IndifferentToKey()) ||
 		s.phase == inString && s.keep && s.slot.matters() {
 		return false
 	}

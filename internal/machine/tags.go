@@ -370,6 +370,10 @@ func (w *writer) bareValue(v *jsontree.Value) bool {
 		return true
 	case v.Kind != jsontree.String:
 		text = string(v.Append(nil))
+		if trial := *w.env.tags.scalar; !trial.Feed([]byte(text)) { // a number with more digits than are spelled
+			w.write([]byte(w.slot.number.Completion() + ValueEnd)...)
+			return false
+		}
 	case text != "" && (text[0] == '{' || text[0] == '[') && w.slot.first.Has(text[0]):
 		w.write(text[0])
 		return false

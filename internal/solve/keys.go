@@ -111,12 +111,17 @@ func (s *Solver) searchKeys(keys *Keys, f *Frame, b branch) {
 	}
 	sure := slices.DeleteFunc(slices.Clone(b.owed.conjuncts()), func(c Formula) bool { return c.negated })
 	viable := s.viable(f.layout, s.and(sure...))
+	touchy, anyKey := s.touchyNames(f.layout, b.owed)
+	anyKey = anyKey || s.ordered || viable.max != graph.Unbounded
 	for i, name := range keys.Names {
-		if viable.names.Has(i) && !keys.Allowed.Has(i) && !f.spent(name) && possible(name) {
+		if viable.names.Has(i) && !keys.Allowed.Has(i) && !f.spent(name) && (!anyKey && !touchy.Has(i) || possible(name)) {
 			keys.Allowed.Add(i)
 		}
 	}
-	if keys.Others == regex.All() || viable.others == regex.None() {
+	if !anyKey {
+		keys.Others = regex.Or(keys.Others, viable.others)
+	}
+	if !anyKey || keys.Others == regex.All() || viable.others == regex.None() {
 		return
 	}
 	// One key stands for all the viable ones, unless a shape in doubt has a say on them.
@@ -131,6 +136,43 @@ func (s *Solver) searchKeys(keys *Keys, f *Frame, b branch) {
 		return !ok || !possible(key)
 	})
 	keys.Others = regex.Or(keys.Others, regex.Or(open...))
+}
+
+// touchyNames returns the names whose coming can break the part of a residual
+// that is in doubt, and whether any key at all can.
+func (s *Solver) touchyNames(l *layout, owed Formula) (touchy bitset.Set, anyKey bool) {
+	touchy = bitset.New(len(l.names))
+	add := func(names []string) {
+		for _, name := range names {
+			i, _ := l.index(name)
+			touchy.Add(i)
+		}
+	}
+	visited := map[Formula]bool{}
+	var visit func(f Formula)
+	visit = func(f Formula) {
+		s.spend(1)
+		switch {
+		case f.op == opAnd && !visited[f]:
+			visited[f] = true
+			for _, a := range f.args {
+				visit(a.flip(f.negated))
+			}
+		case f.op == opAnd:
+		case f.negated: // a further key can only mend what a shape lacks
+			add(f.object.required)
+			anyKey = anyKey || f.object.min > 0
+		default:
+			add(f.object.names)
+			anyKey = anyKey || len(f.object.rules) > 0 || f.object.max != graph.Unbounded
+		}
+	}
+	for _, c := range owed.conjuncts() {
+		if c.negated {
+			visit(c)
+		}
+	}
+	return touchy, anyKey
 }
 
 // addPlainKeys is the path for a live conjunction of shapes, where one key has

@@ -77,30 +77,76 @@ func (s *Solver) finish(from *Frame, f Formula) (best *proof) {
 			return best
 		}
 	}
-	best, _ = s.refine(from, s.assume(draft{max: graph.Unbounded}, from, f))
+	d := s.assume(draft{max: graph.Unbounded}, from, f)
+	if len(d.pending) > fewPending {
+		best = s.hurry(from, d)
+	}
+	if best == nil {
+		best, _ = s.refine(from, d)
+	}
 	return best
+}
+
+const fewPending, hurriedRounds = 3, 6
+
+// hurry makes the first repair to every broken formula at once. Where they do
+// not interfere, as is usual, that takes linear time. Nil proves nothing.
+func (s *Solver) hurry(from *Frame, d draft) *proof {
+	for range hurriedRounds {
+		ending := s.least(from, &d)
+		if ending == nil {
+			return nil
+		}
+		var broken []Formula
+		isBroken := s.judge(from, s.value(ending))
+		d.pending = slices.DeleteFunc(slices.Clone(d.pending), func(f Formula) bool {
+			if !isBroken(f) {
+				return false
+			}
+			broken = append(broken, f)
+			return true
+		})
+		if broken == nil {
+			s.fitted = d
+			return ending
+		}
+		for _, goal := range broken {
+			repaired := false
+			for d = range s.repairs(from, d, goal) {
+				repaired = true
+				break
+			}
+			if !repaired {
+				return nil
+			}
+		}
+	}
+	return nil
+}
+
+// least builds the least ending that fits d's commitments, its pending formulas aside.
+func (s *Solver) least(from *Frame, d *draft) *proof {
+	s.spend(8 + len(d.pending))
+	switch {
+	case d.min > d.max || from.size > d.max:
+		return nil
+	case from.kind == jsontree.Object:
+		return s.leastMembers(from, d)
+	}
+	return s.leastItems(from, d)
 }
 
 // refine returns an ending that fits d, and leaves the draft that it was built
 // from in s.fitted. If there is none, it names the pending formula at which it
 // gave up, if any.
 func (s *Solver) refine(from *Frame, d draft) (_ *proof, culprit Formula) {
-	s.spend(8 + len(d.pending))
-	if d.min > d.max || from.size > d.max {
-		return nil, culprit
-	}
-	var ending *proof
-	if from.kind == jsontree.Object {
-		ending = s.leastMembers(from, &d)
-	} else {
-		ending = s.leastItems(from, &d)
-	}
+	ending := s.least(from, &d)
 	if ending == nil {
 		return nil, culprit
 	}
 	broken := -1
 	if len(d.pending) > 0 {
-		broken = s.firstBroken(from, d.pending, s.value(ending))
+		broken = slices.IndexFunc(d.pending, s.judge(from, s.value(ending)))
 	}
 	if broken < 0 {
 		s.fitted = d
@@ -127,7 +173,8 @@ func (s *Solver) refine(from *Frame, d draft) (_ *proof, culprit Formula) {
 	return nil, goal
 }
 
-func (s *Solver) firstBroken(from *Frame, formulas []Formula, rest *jsontree.Value) int {
+// judge starts a pass, and returns the test of whether an ending breaks a formula.
+func (s *Solver) judge(from *Frame, rest *jsontree.Value) func(Formula) bool {
 	truth := func(atom *term) bool {
 		if atom.op == opObject {
 			return s.objectHolds(atom.object, from, rest.Members)
@@ -135,7 +182,7 @@ func (s *Solver) firstBroken(from *Frame, formulas []Formula, rest *jsontree.Val
 		return s.arrayHolds(atom, from, rest.Items)
 	}
 	s.pass++
-	return slices.IndexFunc(formulas, func(f Formula) bool { return !s.evaluated(f, truth) })
+	return func(f Formula) bool { return !s.evaluated(f, truth) }
 }
 
 // repairs yields drafts that make goal true, and that together leave out no way to do so.

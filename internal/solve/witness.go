@@ -88,9 +88,10 @@ func (s *Solver) shortly(find func() *proof) *jsontree.Value {
 }
 
 func (s *Solver) prove(f Formula) *proof {
-	if f == never {
+	switch f {
+	case never:
 		return nil
-	} else if f == always {
+	case always:
 		return zeroProof
 	}
 	s.spend(1)
