@@ -45,6 +45,7 @@ is 0 on success, 1 on a finding, and 2 on bad input or usage.`,
 		newImportCommand(),
 		newReplayCommand(),
 		newSampleCommand(),
+		newServeCommand(),
 	)
 	return root
 }

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tokenjig/tokenjig/decoder"
+	"github.com/tokenjig/tokenjig/decoder/envelope"
+	"github.com/tokenjig/tokenjig/decoder/model"
+	"github.com/tokenjig/tokenjig/decoder/server"
+)
+
+type serveCommand struct {
+	*cobra.Command
+	listen, model, policy string
+	turn                  turnFlags
+	schema                optionFlags
+	modelOptions          model.Options
+	options               server.Options
+}
+
+func newServeCommand() *cobra.Command {
+	c := &serveCommand{Command: &cobra.Command{
+		Use:   "serve [--listen ADDRESS] [--model MODEL]",
+		Short: "Serve OpenAI's chat API, with valid tool calls and JSON",
+		Long: `Serve OpenAI's chat completions API. Every tool call and every JSON answer is
+held to its schema. A client needs only the base URL http://ADDRESS/v1.
+
+TOKENJIG_API_KEY is the key that clients must send; any address but loopback
+needs one. LLAMA_API_KEY is sent to llama-server. Logs go to standard error as
+lines of JSON, and hold no text of a request or a reply.`,
+		Example: `  tokenjig serve
+  tokenjig serve --model http://127.0.0.1:8080 --reuse-prompts
+  TOKENJIG_API_KEY=secret tokenjig serve --listen :8000 --model qwen.gguf`,
+		Args: cobra.NoArgs,
+	}}
+	flags, opts, models := c.Flags(), &c.options, &c.modelOptions
+	flags.SortFlags = false
+	flags.StringVar(&c.listen, "listen", "127.0.0.1:8000", "the `ADDRESS`, as HOST:PORT; port 0 takes a free one")
+	flags.StringVar(&c.model, "model", model.StandIn, "the `MODEL`: a llama-server's address, or a .gguf file")
+	flags.StringVar(&models.Tokenizer, "tokenizer", "", "the stand-in's vocabulary: a `NAME` or a file (default o200k_base)")
+	flags.BoolVar(&models.ReusePrompts, "reuse-prompts", false, "start from cached prompts: later turns are faster, but a seed no longer fixes a reply")
+	flags.IntVar(&models.Threads, "threads", 0, "run a .gguf file on `N` threads (default one per core, up to 8)")
+	flags.IntVar(&models.Context, "context", 4096, "the most `TOKENS` of a prompt and its reply, for a .gguf file")
+	flags.StringVar(&c.turn.envelope, "envelope", "", "override the chat template's way to write calls, by a file or a `NAME`: "+
+		strings.Join(envelope.Names(), ", "))
+	flags.StringVar(&c.policy, "policy", "", "a policy `FILE` for what a request leaves unsaid")
+	flags.IntVar(&opts.MaxConcurrent, "max-concurrent", 4, "run `N` completions at once, and answer 429 to more")
+	flags.IntVar(&opts.MaxBodyBytes, "max-body", 4<<20, "the most `BYTES` in a request")
+	flags.DurationVar(&opts.Timeout, "timeout", 5*time.Minute, "the most `TIME` for a completion")
+	flags.DurationVar(&opts.Grace, "grace", 20*time.Second, "the `TIME` that completions get to finish at shutdown")
+	c.schema.register(c.Command)
+	c.RunE = func(*cobra.Command, []string) error { return c.serve() }
+	return c.Command
+}
+
+func (c *serveCommand) serve() error {
+	opts, err := c.serverOptions()
+	if err != nil {
+		return err
+	}
+	listener, err := server.Listen(c.listen, opts) // before the model, which may be slow to load
+	if errors.Is(err, server.ErrOptions) && opts.APIKey == "" {
+		return fmt.Errorf("--listen: %w (a key goes in TOKENJIG_API_KEY)", err)
+	} else if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	defer listener.Close()
+
+	ctx, stop := signal.NotifyContext(c.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the program at once
+	c.modelOptions.APIKey, c.modelOptions.Sequences = os.Getenv("LLAMA_API_KEY"), opts.MaxConcurrent
+	m, err := model.Open(ctx, c.model, c.modelOptions)
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	s, err := server.New(m, opts)
+	if err != nil {
+		return err
+	}
+	if model.IsStandIn(c.model) {
+		opts.Log.Warn(model.StandInNotice)
+	}
+	fmt.Fprintf(c.OutOrStdout(), "http://%s/v1\n", listener.Addr())
+	return s.Serve(ctx, listener)
+}
+
+func (c *serveCommand) serverOptions() (opts server.Options, err error) {
+	opts = c.options
+	if min(opts.MaxConcurrent, opts.MaxBodyBytes) < 1 || min(opts.Timeout, opts.Grace) <= 0 {
+		return opts, errors.New("--max-concurrent, --max-body, --timeout and --grace must be above zero")
+	}
+	opts.APIKey, opts.Schema = strings.TrimSpace(os.Getenv("TOKENJIG_API_KEY")), c.schema.Options
+	opts.Log = slog.New(slog.NewJSONHandler(c.ErrOrStderr(), nil))
+	if c.policy != "" {
+		if opts.Policy, err = parseFile(c.Command, c.policy, decoder.ParsePolicy); err != nil {
+			return opts, err
+		}
+	}
+	if c.turn.envelope != "" {
+		chosen, err := c.turn.read(c.Command, nil, opts.Schema)
+		if err != nil {
+			return opts, err
+		}
+		opts.Envelope = &chosen.opts.Envelope
+	}
+	return opts, nil
+}
