@@ -213,6 +213,9 @@ func (c *importCommand) save(outputs iter.Seq2[ingest.Output, error], t *tokeniz
 		if next.Steps, err = output.Save(filepath.Join(stage, filepath.Base(next.Path)), t, c.options); err != nil {
 			return nil, err
 		}
+		if output.Missing > 0 {
+			warnf(c.Command, "%s: the server gave no logprobs for at least %d of its tokens, so the output has gaps", next.Path, output.Missing)
+		}
 		written = append(written, next)
 	}
 	for _, w := range written {

@@ -196,6 +196,16 @@ func (f *File) Excerpt() (*tokenizer.Tokenizer, error) {
 	return tokenizer.New(v)
 }
 
+// Agrees reports whether t has the recorded size, and the same text for each token that the capture holds.
+func (f *File) Agrees(t *tokenizer.Tokenizer) bool {
+	for id, p := range f.pieces {
+		if p.kind != pieceControl && p.text != "" && t.Spelling(id) != p.text {
+			return false
+		}
+	}
+	return t.Size() == f.Vocabulary.Size
+}
+
 // Close closes what the File reads from, if that can be closed.
 func (f *File) Close() error {
 	if closer, ok := f.in.(io.Closer); ok {

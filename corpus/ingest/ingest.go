@@ -28,6 +28,8 @@ type Output struct {
 	// Prompt is nil, and Finish empty, if the file does not tell.
 	Prompt []int32
 	Finish decoder.Finish
+	// Missing counts tokens that the server says it wrote, but has no entry for.
+	Missing int
 	// Steps yields each token with its row, which is valid until the next.
 	Steps iter.Seq2[Step, error]
 }

@@ -35,6 +35,9 @@ type message struct {
 	Index         int
 	Stop          *bool
 	StopType      string `json:"stop_type"`
+	Timings       struct {
+		Written int `json:"predicted_n"`
+	}
 
 	// Ollama
 	Logprobs   []entry
@@ -131,6 +134,8 @@ type reply struct {
 	stream streamKey
 	steps  []Step
 	text   []byte
+	// written is the server's own count of tokens, if it gives one.
+	written int
 }
 
 var errLeft = errors.New("the caller left")
@@ -177,6 +182,9 @@ func (c *collector) take(m *message) error {
 			c.open = append(c.open, &reply{stream: p.stream})
 		}
 		r := c.open[i]
+		if len(parts) == 1 {
+			r.written = m.Timings.Written
+		}
 		for _, e := range p.entries {
 			if r.steps, err = c.appendSteps(r.steps, e); err != nil {
 				return err
@@ -214,7 +222,8 @@ func (c *collector) finish(r *reply, finish decoder.Finish) error {
 			}
 		}
 	}
-	if !c.yield(Output{Finish: finish, Steps: steps}, nil) {
+	missing := max(r.written-1-len(r.steps), 0) // the end token need not be there
+	if !c.yield(Output{Finish: finish, Missing: missing, Steps: steps}, nil) {
 		return errLeft
 	}
 	return nil

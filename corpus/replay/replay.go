@@ -169,10 +169,12 @@ func (r *Replayer) engine(f *capture.File) (_ *mask.Engine, exact bool, err erro
 		if engine := r.engines[v.ID]; engine != nil && engine.Tokenizer().Size() == v.Size {
 			return engine, true, nil
 		}
-		return nil, false, fmt.Errorf("%w: the capture is of %q (%d ids, %s), and not of %q (%d ids, %s)",
-			ErrTokenizer, v.Name, v.Size, v.ID, given[0].Name(), given[0].Size(), given[0].ID())
-	}
-	if engine, err := r.embedded(v); engine != nil || err != nil {
+		// One model's vocabulary has other IDs as GGUF, as tokenizer.json and from llama-server.
+		if f.FullRows || !slices.ContainsFunc(given, f.Agrees) {
+			return nil, false, fmt.Errorf("%w: the capture is of %q (%d ids, %s), and not of %q (%d ids, %s)",
+				ErrTokenizer, v.Name, v.Size, v.ID, given[0].Name(), given[0].Size(), given[0].ID())
+		}
+	} else if engine, err := r.embedded(v); engine != nil || err != nil {
 		return engine, true, err
 	}
 	if f.FullRows {

@@ -37,7 +37,6 @@ func (t Token) String() string {
 	return t.quoted() + " (" + percent(t.P) + ")"
 }
 
-// quoted prefers backquotes, as JSON is full of the other kind.
 func (t Token) quoted() string {
 	if t.Text == "" {
 		return fmt.Sprintf("id %d", t.ID)
@@ -45,8 +44,12 @@ func (t Token) quoted() string {
 	return quote(t.Text)
 }
 
+// quote prefers backquotes, as JSON is full of the other kind.
 func quote(text string) string {
 	quoted := strconv.Quote(text)
+	if strings.Contains(text, "`") {
+		return quoted
+	}
 	return "`" + strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(quoted[1:len(quoted)-1]) + "`"
 }
 
