@@ -141,8 +141,6 @@ func (m *Matcher) addMarkers(dst bitset.Set) {
 	for marker := range m.envelope.at(&m.state) {
 		if next := m.position; !m.budget.on || m.advance(&next, marker.id) == nil {
 			dst.Add(int(marker.id))
-		} else {
-			m.narrowed = true
 		}
 	}
 }

@@ -64,6 +64,12 @@ func newSalt() string {
 func BenchmarkFirstMask(b *testing.B) {
 	engine, known := o200k(), manyTools(500, "")
 	words := wordsFor(engine)
+	first := func(b *testing.B, tools []grammar.Tool, e grammar.Envelope) {
+		m, err := engine.NewMatcher(compile(b, tools, grammar.ToolOptions{Envelope: e}))
+		require.NoError(b, err)
+		require.NoError(b, m.Fill(words))
+	}
+	first(b, known, envelope.Hermes())
 	for _, c := range []struct {
 		name  string
 		tools func() []grammar.Tool
@@ -76,12 +82,19 @@ func BenchmarkFirstMask(b *testing.B) {
 				b.StopTimer()
 				tools := c.tools()
 				b.StartTimer()
-				m, err := engine.NewMatcher(compile(b, tools, grammar.ToolOptions{Envelope: envelope.Hermes()}))
-				require.NoError(b, err)
-				require.NoError(b, m.Fill(words))
+				first(b, tools, envelope.Hermes())
 			}
 		})
 	}
+	b.Run("all new, new envelope", func(b *testing.B) {
+		for b.Loop() {
+			b.StopTimer()
+			tools, e := manyTools(500, newSalt()), envelope.Hermes()
+			e.Markers = append(e.Markers, newSalt())
+			b.StartTimer()
+			first(b, tools, e)
+		}
+	})
 	if *anyOfFile != "" {
 		require.NoError(b, os.WriteFile(*anyOfFile, anyOfCases(b), 0o600))
 	}
