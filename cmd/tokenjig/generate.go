@@ -91,13 +91,13 @@ func (c *generateCommand) generate() error {
 		return err
 	}
 	defer models.close()
+	if req.Grammar, err = turn.compile(ctx, c.Command, models[0], req); err != nil {
+		return err
+	}
 	if err := c.record.start(c.Command, models, &req); err != nil {
 		return err
 	}
 	defer c.record.close()
-	if req.Grammar, err = turn.compile(ctx, c.Command, models[0], req); err != nil {
-		return err
-	}
 	result, err := c.run(ctx, c.models.decoder(models), req)
 	if result.PolicyID == "" && err != nil { // refused before it began
 		return err

@@ -21,9 +21,10 @@ func whole(row decoder.Row, token int32) Step {
 }
 
 // trim keeps the n best tokens, the n best that mask allows, and the chosen one.
+// Unless n is 0 the row then lists its ids, and so needs no tokenizer.
 func trim(row decoder.Row, token int32, mask []uint32, n int) Step {
 	s := whole(row, token)
-	if n == 0 || n >= len(row.Logits) {
+	if n == 0 || len(row.Logits) == 0 || row.IDs != nil && n >= len(row.Logits) {
 		return s
 	}
 	allowed := func(i int) bool { return mask == nil || allows(mask, idAt(&row, i)) }

@@ -148,11 +148,13 @@ func (w *Writer) addDrawn(step decoder.Step, d decoder.Decision) error {
 	}
 	s := whole(step.Row, d.Token)
 	// A bound draw hashes the row, so no part of it can stand for the whole.
-	for n, row := w.top, step.Row; n > 0 && n < len(row.Logits) && step.Policy.Draw != decoder.DrawBound; n *= 4 {
+	for n, row := w.top, step.Row; n > 0 && step.Policy.Draw != decoder.DrawBound; n *= 4 {
 		cut := trim(row, d.Token, step.Mask, n)
 		step.Row = cut.Row
 		if again, err := step.Decide(0); err == nil && again.Token == d.Token {
 			s, d = cut, again
+			break
+		} else if n >= len(row.Logits) {
 			break
 		}
 	}

@@ -58,7 +58,7 @@ func (w *walk) firstIllegal() (*Finding, error) {
 	state, taken, err := w.rules.reader.Start().Feed(text)
 	switch {
 	case errors.Is(err, fsm.ErrRefused):
-		return w.refusal(taken, w.rules.reader.Explain(text)), nil
+		return w.refusal(w.stepAt(taken), taken, w.rules.reader.Explain(text)), nil
 	case err != nil:
 		return nil, err
 	case stop < len(tokens) && !slices.Contains(w.ends, tokens[stop]):
@@ -69,7 +69,7 @@ func (w *walk) firstIllegal() (*Finding, error) {
 		return nil, nil
 	}
 	why, _ := errors.AsType[*fsm.TextError](fsm.Check(w.rules.Grammar, bytes.NewReader(text)))
-	return w.finding(stop, CauseSchema).explain(why), nil
+	return w.refusal(stop, len(text), why), nil
 }
 
 // wasWhole reports whether a document that reached the token limit was complete.
@@ -81,16 +81,16 @@ func (w *walk) wasWhole() bool {
 	return err == nil && state.Done()
 }
 
-// refusal blames the token at offset. A reader judges a number only at its end,
-// so there the blame goes back to the first digit that generation refuses.
-func (w *walk) refusal(offset int, why *fsm.TextError) *Finding {
+// refusal blames the step that fails at offset. A reader judges a number only at
+// its end, so there the blame goes back to the first digit that generation refuses.
+func (w *walk) refusal(step, offset int, why *fsm.TextError) *Finding {
 	number := len(bytes.TrimRight(w.text[:offset], "0123456789+-.eE"))
 	if _, taken, err := w.rules.writer.Start().Feed(w.text[:offset]); err != nil && taken >= number && why != nil && why.Keyword != "" {
 		if state, _, _ := w.rules.reader.Start().Feed(w.text[:offset]); state.Kind() == fsm.KindNumber {
-			offset = taken
+			step = w.stepAt(taken)
 		}
 	}
-	return w.finding(w.stepAt(offset), CauseSchema).explain(why)
+	return w.finding(step, CauseSchema).explain(why)
 }
 
 func (w *walk) finding(step int, cause Cause) *Finding {

@@ -235,10 +235,11 @@ func TestForbiddenIsToldFromMisspelled(t *testing.T) {
 			if !assert.Equal(t, c.verdict, report.Verdict, c) {
 				continue
 			}
-			if c.verdict == illegal {
+			switch c.verdict {
+			case illegal:
 				assert.Equal(t, c.step, report.Illegal.Step, c)
 				assert.Equal(t, c.keyword, report.Illegal.Keyword, c)
-			} else if c.verdict == diverged {
+			case diverged:
 				assert.Equal(t, c.step, report.Divergence.Step, c)
 				assert.Equal(t, replay.CauseSpelling, report.Divergence.Cause, c)
 			}
