@@ -18,8 +18,11 @@ type Audit struct {
 	Tokens bool
 }
 
+const recordVersion = 1
+
 // Record describes one decision. It holds no prompt or text, so it can be logged.
 type Record struct {
+	Version     int    `json:"version"`
 	PolicyID    string `json:"policy_id"`
 	TokenizerID string `json:"tokenizer_id"`
 	RequestID   string `json:"request_id"`
@@ -43,7 +46,7 @@ type Record struct {
 func (a Audit) record(policyID string, s *Step, d Decision, stops bool) Record {
 	fingerprint := s.Row.fingerprint()
 	r := Record{
-		PolicyID: policyID, TokenizerID: s.Policy.Tokenizer, RequestID: s.RequestID, Position: s.Position,
+		Version: recordVersion, PolicyID: policyID, TokenizerID: s.Policy.Tokenizer, RequestID: s.RequestID, Position: s.Position,
 		Partial: s.Row.IDs != nil, Size: d.Size, MaskedMin: d.MaskedMin, MaskedMax: d.MaskedMax, Stops: stops,
 		TokenDigest: digestID("token", a.Key, fingerprint, policyID, s.RequestID,
 			strconv.Itoa(s.Position), strconv.Itoa(int(d.Token)), strconv.FormatBool(stops)),
@@ -60,6 +63,9 @@ func (a Audit) record(policyID string, s *Step, d Decision, stops bool) Record {
 // Verify decides the step again and holds the record against the outcome. The
 // key is that of the Audit. The first field that differs is a *FieldError.
 func (r Record) Verify(s Step, key []byte) error {
+	if r.Version != recordVersion {
+		return &FieldError{ErrMismatch, "version", fmt.Sprintf("this release verifies version %d, not %d", recordVersion, r.Version)}
+	}
 	id, err := s.Policy.ID()
 	if err != nil {
 		return err

@@ -93,6 +93,7 @@ func TestTamperingFailsVerification(t *testing.T) {
 		{"another mask", "masked_min", func(r *decoder.Record, _ *decoder.Step) { r.MaskedMin /= 2 }},
 		{"another support", "support_size", func(r *decoder.Record, _ *decoder.Step) { r.Size++ }},
 		{"another token", "token", func(r *decoder.Record, _ *decoder.Step) { r.Token = new(*r.Token + 1) }},
+		{"a later format", "version", func(r *decoder.Record, _ *decoder.Step) { r.Version++ }},
 		{"a false stop", "token_digest", func(r *decoder.Record, _ *decoder.Step) { r.Stops = true }},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -174,7 +174,8 @@ func TestBehaviours(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, prose(step[1]), got)
 		}
-		assert.Equal(t, len("<ca"), s.Held())
+		held, _ := s.Clone().End()
+		assert.Equal(t, prose("<ca"), held)
 		got, whole, err := split(s, "ll>get {}</call>")
 		require.NoError(t, err)
 		assert.True(t, whole)

@@ -81,9 +81,6 @@ func (s *Splitter) End() (events []Event, whole bool) {
 	return out.finish(), s.err == nil && fsm.State(s.inner.State).CanEnd()
 }
 
-// Held returns the number of bytes that are held back.
-func (s *Splitter) Held() int { return s.inner.Held() }
-
 // Clone returns an independent splitter at the same position.
 func (s *Splitter) Clone() *Splitter {
 	clone := *s

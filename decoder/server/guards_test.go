@@ -171,7 +171,7 @@ func TestModelsAndRoutes(t *testing.T) {
 	listed := must(s.client.Models.List(t.Context())).Data[0]
 	assert.Contains(t, listed.RawJSON(), "stand-in with no knowledge")
 	assert.Equal(t, listed.ID, must(s.client.Models.Get(t.Context(), listed.ID)).ID)
-	_, err := s.client.Models.Get(t.Context(), openai.ChatModelGPT4o)
+	_, err := s.client.Models.Get(t.Context(), "another")
 	assert.Equal(t, "model_not_found", refusal(t, err).Code)
 	for path, want := range map[string]int{"/v1/chat/completions": 405, "/chat/completions": 404} {
 		status, text := s.send(t, http.MethodGet, path, "")

@@ -46,9 +46,6 @@ func (p *Splitter) Clone() Splitter {
 	return clone
 }
 
-// Held returns the number of bytes that have been taken and are not yet told.
-func (p *Splitter) Held() int { return len(p.held) }
-
 // Value returns the JSON so far of the arguments or the answer that the
 // splitter is in, and their graph, which is nil anywhere else.
 func (p *Splitter) Value() ([]byte, *graph.Graph) {
