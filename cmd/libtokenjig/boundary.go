@@ -131,7 +131,7 @@ func view[T, CT any](first *CT, count C.size_t) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(first)), count)
 }
 
-func goString(text *C.tokenjig_char) string { return C.GoString((*C.char)(text)) }
+func goString(text *C.tokenjig_char) string { return C.GoString(text) }
 
 // readOptions refuses unknown and repeated names, so that none is lost in silence.
 func readOptions(options *C.tokenjig_char, into any) {

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -15,22 +12,6 @@ import (
 
 	"github.com/tokenjig/tokenjig/corpus/replay"
 )
-
-// TestReplayWalkthrough runs the console blocks of the page. A line of three
-// dots stands for any lines, and a command without "echo $?" must succeed.
-func TestReplayWalkthrough(t *testing.T) {
-	page, err := os.ReadFile("../../docs/replay.md")
-	require.NoError(t, err)
-	t.Chdir("../../docs/walkthrough")
-	blocks := regexp.MustCompile("(?s)```console\n\\$ tokenjig (.*?)\n(.*?)(?:\\$ echo \\$\\?\n(\\d)\n)?```\n").FindAllStringSubmatch(string(page), -1)
-	require.Len(t, blocks, 4)
-	for _, block := range blocks {
-		got := execute(t, "", strings.Fields(block[1])...)
-		assert.Equal(t, cmp.Or(block[3], "0"), fmt.Sprint(got.code), block[1], got.stderr)
-		want := strings.ReplaceAll(regexp.QuoteMeta(block[2]), `\.\.\.`+"\n", "(?:.*\n)*")
-		assert.Regexp(t, "^"+want+"$", filepath.ToSlash(got.stdout), block[1])
-	}
-}
 
 type replayResult struct {
 	Captures []replay.Report

@@ -216,9 +216,9 @@ func TestOpensVersionOne(t *testing.T) {
 func TestRefusesOtherFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"version":2.0,"tokens":"packed"}`: "version 2",
-		`[]`:                              "no finding",
-		`{"version":1,"kind":"odd"}`:      "no kind",
-		`{"version":1,"kind":"dead_end"}`: `needs "tokens"`,
+		`[]`:                                "no finding",
+		`{"version":1,"kind":"odd"}`:        "no kind",
+		`{"version":1,"kind":"dead_end"}`:   `needs "tokens"`,
 		`{"version":1,"kind":"dead_end","vocabulary":"v","tokens":[-1]}`: "negative",
 	} {
 		folder := t.TempDir()

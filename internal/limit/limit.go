@@ -105,7 +105,7 @@ func Exceed(what string, most int) {
 	panic(&Error{What: what, Max: most})
 }
 
-// Catch, when deferred, stores the Error of an Exceed in err.
+// Catch stores the Error of an Exceed in err. It must be deferred.
 func Catch(err *error) {
 	switch p := recover().(type) {
 	case nil:

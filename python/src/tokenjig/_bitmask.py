@@ -29,7 +29,7 @@ def new_bitmask(vocabulary_size: int, rows: int | None = None) -> NDArray[np.int
 def writable(bitmask: Any, dimensions: int) -> tuple[object, tuple[int, ...]]:
     """Return a pointer to a mask's own memory, and its shape."""
     try:
-        array = bitmask if isinstance(bitmask, np.ndarray) else bitmask.numpy()
+        array: Any = bitmask if isinstance(bitmask, np.ndarray) else bitmask.numpy()
         if array.ndim == dimensions and (array.dtype == _INT32 or array.dtype == _UINT32):
             return _pointer_into(array), array.shape
         fault = f"this one is {array.dtype} of shape {array.shape}"

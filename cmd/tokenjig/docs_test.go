@@ -1,0 +1,113 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"log"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tokenjig/tokenjig/decoder"
+	"github.com/tokenjig/tokenjig/decoder/model"
+	"github.com/tokenjig/tokenjig/decoder/sample"
+	"github.com/tokenjig/tokenjig/grammar"
+	"github.com/tokenjig/tokenjig/mask"
+	"github.com/tokenjig/tokenjig/tokenizer"
+)
+
+func readPage(t *testing.T, path string) string {
+	t.Helper()
+	page, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return strings.ReplaceAll(string(page), "\r\n", "\n")
+}
+
+// runConsoleBlocks runs a page's commands in a copy of docs/walkthrough. A line
+// of three dots stands for any lines, and a command without "echo $?" must succeed.
+func runConsoleBlocks(t *testing.T, page string) (count int) {
+	folder := t.TempDir()
+	require.NoError(t, os.CopyFS(folder, os.DirFS("../../docs/walkthrough")))
+	t.Chdir(folder)
+	blocks := regexp.MustCompile("(?s)```console\n\\$ tokenjig (.*?)\n(.*?)(?:\\$ echo \\$\\?\n(\\d)\n)?```\n").FindAllStringSubmatch(page, -1)
+	for _, block := range blocks {
+		got := execute(t, "", strings.Fields(block[1])...)
+		assert.Equal(t, cmp.Or(block[3], "0"), fmt.Sprint(got.code), block[1], got.stderr)
+		want := strings.ReplaceAll(regexp.QuoteMeta(block[2]), `\.\.\.`+"\n", "(?:.*\n)*")
+		assert.Regexp(t, "^"+want+"$", filepath.ToSlash(got.stdout), block[1])
+	}
+	return len(blocks)
+}
+
+func TestReplayWalkthrough(t *testing.T) {
+	assert.Equal(t, 4, runConsoleBlocks(t, readPage(t, "../../docs/replay.md")))
+}
+
+func TestReadmeCommands(t *testing.T) {
+	page := readPage(t, "../../README.md")
+	first := regexp.MustCompile(`(?m)^go run \./cmd/tokenjig (.*)$`).FindStringSubmatch(page)
+	require.NotNil(t, first)
+	got := execute(t, "", strings.Fields(first[1])...)
+	assert.Equal(t, exitOK, execute(t, got.stdout, "check", "--schema", "weather").code, got)
+	assert.Equal(t, 4, runConsoleBlocks(t, page))
+}
+
+func TestReadmeCodeIsThatOfTheExamples(t *testing.T) {
+	examples := strings.ReplaceAll(readPage(t, "docs_test.go"), "\n\t", "\n")
+	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(readPage(t, "../../README.md"), -1)
+	require.Len(t, blocks, 2)
+	for _, block := range blocks {
+		assert.True(t, strings.Contains(examples, block[1]), block[1])
+	}
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	pages, err := fs.Glob(os.DirFS("../.."), "docs/*.md")
+	require.NoError(t, err)
+	for _, page := range append(pages, "README.md", "CONTRIBUTING.md") {
+		page = filepath.Join("../..", page)
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)(?:#([\w-]+))?\)`).FindAllStringSubmatch(readPage(t, page), -1) {
+			target := filepath.Join(filepath.Dir(page), link[1])
+			if _, err := os.Stat(target); assert.NoError(t, err, page) && link[2] != "" {
+				heading := `(?im)^#+ ` + strings.ReplaceAll(link[2], "-", `\W+`) + `$`
+				assert.True(t, regexp.MustCompile(heading).MatchString(readPage(t, target)), "%s: %s", page, link[0])
+			}
+		}
+	}
+}
+
+func Example_generate() {
+	ctx := context.Background()
+	schema := []byte(`{"type": "object", "properties": {"ok": {"const": true}}, "required": ["ok"], "additionalProperties": false}`)
+	g, err := grammar.Compile(schema, grammar.Options{Whitespace: grammar.WhitespaceCompact})
+	if err != nil {
+		log.Fatal(err) // it names the keyword and its JSON pointer
+	}
+	m, _ := model.Open(ctx, model.StandIn, model.Options{}) // or "http://127.0.0.1:8080", a llama-server
+	policy := decoder.Policy{Processors: []sample.Processor{sample.Temperature(0.7), sample.TopP(0.9)}}
+	result, err := decoder.New(m, decoder.Options{}).Generate(ctx, decoder.Request{Prompt: "All well?", Grammar: g, Policy: policy})
+	fmt.Println(result.Text, err) // {"ok":true} <nil>
+	// Output: {"ok":true} <nil>
+}
+
+func Example_mask() {
+	g, _ := grammar.Compile([]byte(`{"type": "boolean"}`), grammar.Options{})
+	logits, token := make([]float32, 200_019), int32(3309) // "true"
+
+	vocabulary, _ := tokenizer.Open("o200k_base") // or a tokenizer.json, a model folder, a GGUF file
+	matcher, _ := mask.NewEngine(vocabulary).NewMatcher(g)
+	allowed := make([]uint32, (vocabulary.Size()+31)/32)
+	err := matcher.Fill(allowed) // at each step: fill, apply, sample a token, accept
+	mask.Apply(logits, allowed)
+	refusal := matcher.Accept(token)
+
+	fmt.Println(err, logits[token], logits[0], refusal, matcher.State().CanEnd())
+	// Output: <nil> 0 -Inf <nil> true
+}

@@ -1,0 +1,2 @@
+version: 1
+max_tokens: 12
