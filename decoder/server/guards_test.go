@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -183,7 +182,7 @@ func TestModelsAndRoutes(t *testing.T) {
 func TestLogsAndMetricsHoldNoText(t *testing.T) {
 	log := &lockedBuffer{}
 	s := start(t, parrot{before: func(_ context.Context, written int) error {
-		return map[bool]error{true: errors.New("failed on secret")}[written == 60]
+		return map[bool]error{true: errors.New("failed on secret")}[written == 80]
 	}}, server.Options{Log: slog.New(slog.NewJSONHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
 	good := must(s.complete(t.Context(), ask(hermes("secret", "{}"), `"tools":[`+tool("secret", "{}")+`]`)))
 	s.post(t, ask(strings.Repeat("secret", 20), `"stream":true`))

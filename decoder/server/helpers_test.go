@@ -40,7 +40,7 @@ func must[T any](value T, err error) T {
 }
 
 // parrot wants to write the last message, byte by byte, and then to end. Where
-// the mask forbids that, it leans towards closing.
+// the mask forbids that, it leans towards closing, and away from blanks.
 type parrot struct {
 	template string
 	// cue ends each prompt.
@@ -71,6 +71,7 @@ func (p parrot) Logits(ctx context.Context, q decoder.Query) (decoder.Row, error
 	}
 	logits := make([]float32, bytewise.Size())
 	logits['"'], logits['}'], logits[']'], logits[eos] = 4, 4, 4, 4
+	logits[' '], logits['\t'], logits['\n'], logits['\r'] = -30, -30, -30, -30
 	if written < q.PromptLen {
 		logits[q.Tokens[written]] = 50
 	}
