@@ -1,6 +1,7 @@
 import json
 import subprocess
 
+import huggingface_hub
 import numpy as np
 import pytest
 import tokenjig
@@ -27,6 +28,15 @@ def engine():
 @pytest.fixture(scope="session")
 def r50k():
     return tokenjig.Engine("r50k_base")
+
+
+def downloaded(name):
+    """Return a model's folder, or skip the test where the hub cannot be reached."""
+    files = ["*config.json", "tokenizer.json", "model.safetensors"]
+    try:
+        return huggingface_hub.snapshot_download(name, allow_patterns=files, ignore_patterns="*/*")
+    except OSError as error:
+        pytest.skip(f"{name} cannot be downloaded: {error}")
 
 
 def ids(bitmask):

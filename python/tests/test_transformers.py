@@ -10,7 +10,7 @@ import pytest
 import tokenjig
 import torch
 import transformers
-from conftest import END, PERSON, TOOLS, command
+from conftest import END, PERSON, TOOLS, command, downloaded
 from tokenjig.transformers import LogitsProcessor, record
 
 SCHEMAS = [
@@ -68,7 +68,7 @@ def test_a_padded_batch_has_a_schema_for_each_prompt(engine, model, mode):
 
 
 def test_more_beams_than_documents(engine, model):
-    processor = LogitsProcessor(engine, tokenjig.compile({"enum": [1, 22]}, whitespace="compact"))
+    processor = LogitsProcessor(engine, tokenjig.compile({"type": "integer", "enum": [1, 22]}, whitespace="compact"))
     outputs = generate(model, processor, [b"x"], num_beams=5, num_return_sequences=5)
     assert {value(tokens) for tokens in outputs} == {1, 22}
     assert all(set(tokens[tokens.index(END) :]) == {END} for tokens in outputs)
@@ -139,6 +139,7 @@ def test_a_capture_replays_in_go(engine, model, tmp_path, beams):
 
 @pytest.mark.parametrize("name", REAL_MODELS)
 def test_a_real_model_has_the_vocabulary_of_its_folder(name, tmp_path):
+    name = downloaded(name)
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
     engine = tokenjig.Engine.from_transformers(tokenizer, model)
@@ -158,7 +159,8 @@ def test_a_real_model_has_the_vocabulary_of_its_folder(name, tmp_path):
 def test_the_corpus_check_passes_on_gpt2(tmp_path, monkeypatch, capsys):
     cases = tmp_path / "cases.jsonl"
     cases.write_text("".join(json.dumps({"id": str(i), "schema": s}) + "\n" for i, s in enumerate(SCHEMAS)))
-    monkeypatch.setattr(sys, "argv", ["", str(cases), "--schemas", "2", "--budget", "12", "--models", REAL_MODELS[0]])
+    gpt2 = downloaded(REAL_MODELS[0])
+    monkeypatch.setattr(sys, "argv", ["", str(cases), "--schemas", "2", "--budget", "12", "--models", gpt2])
     with pytest.raises(SystemExit) as caught:
         runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "check_generation.py"), run_name="__main__")
     assert not caught.value.code and "beam: 4 of 4 valid" in capsys.readouterr().out

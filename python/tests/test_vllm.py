@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import tokenjig
 import torch
-from conftest import PERSON, TOOLS, after, allowed
+from conftest import PERSON, TOOLS, after, allowed, downloaded
 from tokenjig.vllm import LogitsProcessor
 from vllm.exceptions import VLLMValidationError
 from vllm.sampling_params import SamplingParams
@@ -37,9 +37,10 @@ class Runner:
 
     def __init__(self):
         self.states = RequestState(4, 64, 64, 3, WIDTH, torch.device("cpu"))
+        gpt2 = downloaded("openai-community/gpt2")
         model = SimpleNamespace(
-            model="openai-community/gpt2",
-            tokenizer="openai-community/gpt2",
+            model=gpt2,
+            tokenizer=gpt2,
             skip_tokenizer_init=False,
             runner_type="generate",
             tokenizer_mode="hf",
