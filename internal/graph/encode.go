@@ -38,6 +38,7 @@ func (s *sealer) encode(dst []byte, n *Node) []byte {
 }
 
 func appendObject(dst []byte, shape *ObjectShape) []byte {
+	dst = slices.Grow(dst, 48*len(shape.Properties)) // a name and a hash for each
 	dst = appendInt(appendInt(appendInt(dst, shape.Min), shape.Max), len(shape.Properties))
 	for _, p := range shape.Properties {
 		dst = appendText(dst, p.Name)

@@ -9,6 +9,7 @@ package lower
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tokenjig/tokenjig/internal/graph"
 	"github.com/tokenjig/tokenjig/internal/jsontree"
@@ -43,6 +44,7 @@ type lowerer struct {
 	negator  resolve.Keyword
 
 	types    [graph.AnyType + 1]*graph.Node
+	bare     [7]bareSchema // by typeNames
 	patterns map[string]*graph.Node
 	overlaps map[[2]*graph.Node]bool
 	covers   map[coverKey]*cover
@@ -50,6 +52,11 @@ type lowerer struct {
 	subsets  map[*graph.Node]site   // the atoms of formats that are only a subset
 	traits   map[*graph.Node]traits // kept only for those who read them
 	trace    *trace                 // nil unless the run is for messages
+}
+
+type bareSchema struct {
+	node    *graph.Node
+	dialect resolve.Dialect
 }
 
 // site is a keyword's value in a document.
@@ -128,7 +135,10 @@ func (l *lowerer) exact() *graph.Node {
 // later queues the subschema v, under keyword k of o, for edge.
 func (l *lowerer) later(edge **graph.Node, o *object, k resolve.Keyword, v *jsontree.Value) {
 	l.spend(1)
-	l.queue = append(l.queue, pending{edge, l.docs.Child(o.schema, v), k})
+	s := l.docs.Child(o.schema, v)
+	if *edge = l.bareType(s); *edge == nil {
+		l.queue = append(l.queue, pending{edge, s, k})
+	}
 }
 
 // promise returns a node that will stand for the subschema at keyword k, for use under an atom.
@@ -155,6 +165,9 @@ func (l *lowerer) schema(s resolve.Schema, via resolve.Keyword) *graph.Node {
 	case v.Kind != jsontree.Object:
 		refuse(resolve.Invalid, l.at, "a schema must be an object or a Boolean, not %s", kindNames[v.Kind])
 	}
+	if n := l.bareType(s); n != nil {
+		return n
+	}
 	if n, seen := l.done[s]; n != nil {
 		return n
 	} else if seen {
@@ -173,6 +186,27 @@ func (l *lowerer) schema(s resolve.Schema, via resolve.Keyword) *graph.Node {
 	}
 	l.path, l.loopsTo = l.path[:depth], min(l.loopsTo, outerLoop)
 	return n
+}
+
+// bareType lowers the commonest schema, a type's name with at most a title and a
+// description, once for each name. It returns nil for any other.
+func (l *lowerer) bareType(s resolve.Schema) *graph.Node {
+	name := -1
+	for _, m := range s.Value.Members {
+		if m.Key == "type" && m.Value.Kind == jsontree.String {
+			name = slices.Index(typeNames, m.Value.Text)
+		} else if m.Key != "description" && m.Key != "title" {
+			return nil
+		}
+	}
+	if name < 0 || l.trace != nil {
+		return nil
+	}
+	bare := &l.bare[name]
+	if bare.node == nil || bare.dialect != s.Dialect() {
+		bare.node, bare.dialect = l.keywords(s), s.Dialect()
+	}
+	return bare.node
 }
 
 // loop lowers a reference to a schema in progress. No proof that a value is
