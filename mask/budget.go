@@ -6,8 +6,11 @@
 package mask
 
 import (
+	"bytes"
 	"fmt"
+	"math"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/tokenjig/tokenjig/internal/bitset"
 	"github.com/tokenjig/tokenjig/internal/machine"
@@ -55,26 +58,58 @@ func (m *Matcher) narrow(dst bitset.Set) {
 	} else if few := m.doubtfulInFreeText(); few != nil {
 		doubtful = few
 	}
-	fits := map[machine.State]bool{}
-	for id := doubtful.Next(0, len(e.bytes)); id < len(e.bytes); id = doubtful.Next(id+1, len(e.bytes)) {
-		if !dst.Has(id) || len(m.budget.plan) > 0 && m.budget.plan[0] == int32(id) {
-			continue
-		}
+	outlooks := map[machine.Outlook]bool{}
+	fits := func(id int) bool {
 		next := m.state
 		next.Feed(e.bytes[id])
 		outlook := next.Outlook()
-		ok, known := fits[outlook]
+		ok, known := outlooks[outlook]
 		if !known {
 			plan, planned := m.plan(&next)
 			ok = planned && len(plan) < m.budget.left
-			if len(fits) < maxOutlooks {
-				fits[outlook] = ok
+			if len(outlooks) < maxOutlooks {
+				outlooks[outlook] = ok
 			}
 		}
-		if !ok {
+		return ok
+	}
+	if m.state.OnlyLengthCounts() {
+		fits = m.byLength(fits)
+	}
+	for id := doubtful.Next(0, len(e.bytes)); id < len(e.bytes); id = doubtful.Next(id+1, len(e.bytes)) {
+		if planned := len(m.budget.plan) > 0 && m.budget.plan[0] == int32(id); dst.Has(id) && !planned && !fits(id) {
 			dst.Remove(id)
 		}
 	}
+}
+
+// byLength lets one token of plain string content answer for all of its length.
+func (m *Matcher) byLength(fits func(id int) bool) func(id int) bool {
+	lengths, onWords := m.engine.plainLengths(), bitset.New(len(m.engine.bytes))
+	m.markWords(onWords)
+	var known, answers [math.MaxUint8 + 1]bool
+	return func(id int) bool {
+		n := lengths[id]
+		if n == 0 || onWords.Has(id) {
+			return fits(id)
+		}
+		if !known[n] {
+			known[n], answers[n] = true, fits(id)
+		}
+		return answers[n]
+	}
+}
+
+// countPlainLengths gives the characters of each token that has only whole ones,
+// and no quote or escape. For any other it gives 0.
+func (e *Engine) countPlainLengths() []uint8 {
+	lengths := make([]uint8, len(e.bytes))
+	for id, text := range e.bytes {
+		if len(text) <= math.MaxUint8 && utf8.Valid(text) && !bytes.ContainsAny(text, `"\`) {
+			lengths[id] = uint8(utf8.RuneCount(text))
+		}
+	}
+	return lengths
 }
 
 // fitsWithinString reports whether a plan surely fits after every token that
@@ -84,8 +119,8 @@ func (m *Matcher) fitsWithinString() bool {
 	if !m.engine.everyByte || slices.ContainsFunc(m.ends, func(id int32) bool { return len(m.engine.bytes[id]) == 1 }) {
 		return false
 	}
-	bytes, ok := m.state.LongestCompletionWithin(int(m.engine.tokens.nodes[0].height))
-	return ok && bytes < m.budget.left
+	longest, ok := m.state.LongestCompletionWithin(int(m.engine.tokens.nodes[0].height))
+	return ok && longest < m.budget.left
 }
 
 // markWords adds the tokens that follow the string's listed words.

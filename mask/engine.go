@@ -36,7 +36,8 @@ type Engine struct {
 	escaped  cache[bareKey, []patch]
 	machines machines
 
-	bareTokens func() map[string]*bareTokens // by the text that ends a bare key or value
+	bareTokens   func() map[string]*bareTokens // by the text that ends a bare key or value
+	plainLengths func() []uint8                // by id
 }
 
 // twin is a token with the same bytes as an earlier one.
@@ -76,7 +77,7 @@ func NewEngine(t *tokenizer.Tokenizer, opts ...EngineOption) *Engine {
 	e.tokens, e.closers, e.strings = newTrie(e.bytes, ids), newClosers(e.bytes), strmask.New(e.bytes, 8*share)
 	e.gaps.budget, e.numbers.budget, e.texts.budget, e.endings.budget = share/2, share, 2*share, share/2
 	e.machines.budget, e.free.budget, e.escaped.budget = 3*share, share/2, share/2
-	e.bareTokens = sync.OnceValue(e.findBareTokens)
+	e.bareTokens, e.plainLengths = sync.OnceValue(e.findBareTokens), sync.OnceValue(e.countPlainLengths)
 	e.everyByte = true
 	for b := range 256 {
 		at := e.tokens.child(0, byte(b))

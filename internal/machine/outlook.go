@@ -9,21 +9,55 @@ import (
 	"github.com/tokenjig/tokenjig/internal/regex"
 )
 
-// Outlook returns s without what has no bearing on its completion. States with
-// equal outlooks have the same completion. It is of no use but to compare.
-func (s *State) Outlook() State {
-	o := *s
-	o.gap, o.taint = gap{owesSpace: s.gap.owesSpace}, 0
-	if !o.keep || o.InText() && !o.OnWords() && o.contentIsInert() {
-		o.kept = transcript{}
+// Outlook is a state without what has no bearing on its completion. States with
+// equal outlooks have the same completion.
+type Outlook struct {
+	state State
+	key   [outlookPatterns]regex.Cursor // how far the key so far has come in each of text.patterns
+}
+
+const outlookPatterns = 4
+
+// Outlook returns that of s.
+func (s *State) Outlook() Outlook {
+	o := Outlook{state: *s}
+	o.state.gap, o.state.taint = gap{owesSpace: s.gap.owesSpace}, 0
+	if !s.keep {
+		o.state.kept = transcript{}
+	} else if s.InText() && !s.OnWords() && s.contentIsInert() {
+		o.state.kept = transcript{}
+		for i, pattern := range s.text.patterns {
+			o.key[i] = cursorAfter(pattern, s.content())
+		}
 	}
 	return o
 }
 
+// cursorAfter returns the zero cursor if no member of set begins with text.
+func cursorAfter(set *regex.Set, text string) regex.Cursor {
+	at, live := set.Start()
+	for _, r := range text {
+		if !live {
+			break
+		}
+		at, live = at.Next(r)
+	}
+	if !live {
+		return regex.Cursor{}
+	}
+	return at
+}
+
+// OnlyLengthCounts reports whether more characters in the current string bear on
+// the completion by their number alone, once they leave its listed words.
+func (s *State) OnlyLengthCounts() bool {
+	return s.Leaf() == TextLeaf && s.BetweenCharacters() && !s.text.patterned && len(s.text.patterns) == 0 && s.contentIsInert()
+}
+
 // contentIsInert reports whether the completion after the current string is the
-// same for all unlisted contents.
+// same for all unlisted contents; of a key, for all that match the same patterns.
 func (s *State) contentIsInert() bool {
-	if s.phase == inKey && (!s.text.uniform || !s.place.frame.IndifferentToKey()) ||
+	if s.phase == inKey && (len(s.text.patterns) > outlookPatterns || !s.place.frame.IndifferentToKey()) ||
 		s.phase == inString && s.keep && s.slot.matters() {
 		return false
 	}
@@ -44,7 +78,7 @@ const longestCharacter = len(`\ud83d\ude00`)
 // more characters of the current string, if they leave its listed words. It
 // reports false if it knows no bound.
 func (s *State) LongestCompletionWithin(characters int) (int, bool) {
-	if s.Leaf() != TextLeaf || !s.BetweenCharacters() || s.text.patterned || !s.contentIsInert() {
+	if !s.OnlyLengthCounts() {
 		return 0, false
 	}
 	// Only length counts, so one character that no word goes on with stands for all.

@@ -20,10 +20,10 @@ import (
 type text struct {
 	base      regex.Cursor // zero if only words are allowed
 	words     []string
-	allowed   bitset.Set // by words
-	literal   bool       // printable ASCII is written as itself
-	patterned bool       // base depends on more than length
-	uniform   bool       // of keys: all in base have the same consequences
+	allowed   bitset.Set   // by words
+	literal   bool         // printable ASCII is written as itself
+	patterned bool         // base depends on more than length
+	patterns  []*regex.Set // of keys: those in base that match the same ones have the same consequences
 }
 
 func (t *text) open() bool { return t.base.State != nil }
@@ -42,7 +42,7 @@ func (m *Machine) valueText(set *solve.Strings) *text {
 }
 
 func (m *Machine) keyText(keys solve.Keys) *text {
-	t := &text{words: keys.Names, allowed: keys.Allowed, literal: true, uniform: keys.Uniform}
+	t := &text{words: keys.Names, allowed: keys.Allowed, literal: true, patterns: keys.Patterns}
 	if len(keys.Seen) > 0 {
 		t.words = make([]string, 0, len(keys.Names)+len(keys.Seen))
 		t.allowed = bitset.New(cap(t.words))
@@ -306,7 +306,7 @@ func (s *State) enterMember() {
 	default:
 		s.slot = s.m.otherMember(s.place, key)
 	}
-	if s.taint |= taintsKeys; !s.text.uniform {
+	if s.taint |= taintsKeys; len(s.text.patterns) > 0 {
 		s.taint |= taintsAll
 	}
 	if s.stack.record {

@@ -17,8 +17,8 @@ type Keys struct {
 	Allowed bitset.Set // by Names
 	Others  *regex.Set // allows a key that is in neither Names nor Seen
 	Seen    []string   // sorted
-	// Uniform tells that all other keys have the same consequences.
-	Uniform bool
+	// Patterns tell the other keys apart: two that match the same ones have the same consequences.
+	Patterns []*regex.Set
 }
 
 var everyKey = []*regex.Set{regex.All()}
@@ -38,7 +38,9 @@ func (s *Solver) Keys(f *Frame) Keys {
 	for _, b := range s.addKeys(&keys, f, f.owed, true, nil) {
 		s.searchKeys(&keys, f, b)
 	}
-	keys.Uniform = keys.Others == regex.None() || !slices.ContainsFunc(f.layout.shapes, s.tellsKeysApart)
+	if keys.Others != regex.None() {
+		keys.Patterns = f.layout.patterns
+	}
 	return keys
 }
 

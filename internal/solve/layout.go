@@ -10,12 +10,13 @@ import (
 )
 
 type layout struct {
-	shapes  []*objectShape
-	names   []string // sorted
-	rank    []int    // by names, in declared order; nil if any order will do
-	classes []*regex.Set
-	viable  map[digest]*viableKeys
-	ready   bool
+	shapes   []*objectShape
+	names    []string // sorted
+	rank     []int    // by names, in declared order; nil if any order will do
+	classes  []*regex.Set
+	patterns []*regex.Set
+	viable   map[digest]*viableKeys
+	ready    bool
 }
 
 // complete lists the names. Most searches never need them.
@@ -24,6 +25,7 @@ func (s *Solver) complete(l *layout) {
 		return
 	}
 	var names []string
+	var patterns []*regex.Set
 	for _, shape := range l.shapes {
 		if names == nil {
 			names = slices.Clip(shape.names)
@@ -36,13 +38,16 @@ func (s *Solver) complete(l *layout) {
 			}
 		}
 		for i := range shape.rules {
-			names = append(names, s.Strings(s.resolve(&shape.rules[i].keys)).Words...)
+			keys := s.Strings(s.resolve(&shape.rules[i].keys))
+			if names = append(names, keys.Words...); keys.Base != regex.All() && keys.Base != regex.None() {
+				patterns = append(patterns, keys.Base)
+			}
 		}
 	}
 	if len(l.shapes) > 1 || len(l.shapes) == 1 && len(names) > len(l.shapes[0].names) {
 		names = sortedSet(slices.Clone(names))
 	}
-	l.names = names
+	l.names, l.patterns = names, slices.Compact(patterns)
 	if s.ordered {
 		l.rank = l.declaredRanks()
 	}
