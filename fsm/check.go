@@ -16,6 +16,8 @@ import (
 type TextError struct {
 	// Offset is that of the first impossible byte, or the text's length if it ends too soon.
 	Offset int64
+	// Tool names the tool whose call it is in, if it is in one.
+	Tool string
 	// Pointer is the JSON pointer, into the document, of the value being read there.
 	Pointer string
 	// Expected lists what could have come instead.

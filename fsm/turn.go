@@ -17,7 +17,7 @@ func init() {
 
 // refusalIn describes a splitter's position. Rest is the text from the refused byte on.
 func refusalIn(p *machine.Splitter, offset int64, rest []byte) *TextError {
-	e := &TextError{Offset: offset, Expected: list(p.Expected())}
+	e := &TextError{Offset: offset, Tool: p.Tool, Expected: list(p.Expected())}
 	value, g := p.Value()
 	if g == nil {
 		return e

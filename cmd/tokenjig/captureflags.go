@@ -61,6 +61,9 @@ func (f *captureFlags) start(cmd *cobra.Command, ms models, req *decoder.Request
 	if f.recorder, err = capture.NewRecorder(f.path, capture.Options{Labels: labels, Top: f.top}); err != nil {
 		return fmt.Errorf("--capture: %w", err)
 	}
+	if !strings.HasSuffix(f.path, capture.Extension) {
+		warnf(cmd, "in a folder, replay finds only captures whose names end in %s", capture.Extension)
+	}
 	for i, m := range ms {
 		ms[i] = recordedModel{m, f.recorder.Model(m)}
 	}

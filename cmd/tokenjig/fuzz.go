@@ -189,7 +189,7 @@ func (c *fuzzCommand) compile() (answer *grammar.Grammar, err error) {
 		t.opts.Envelope = envelope.Hermes()
 	}
 	t.opts.Reasoning = grammar.Reasoning(max(t.reasoning, 1) - 1)
-	return grammar.CompileTools(t.list, t.opts)
+	return t.compileAs(c.Command, t.opts)
 }
 
 func (c *fuzzCommand) caseJobs() (jobs []fuzzJob, err error) {

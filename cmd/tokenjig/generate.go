@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tokenjig/tokenjig/decoder"
+	"github.com/tokenjig/tokenjig/decoder/model"
 )
 
 type generateCommand struct {
@@ -27,8 +28,8 @@ type generateCommand struct {
 	records, events bool
 	asJSON          *bool
 
-	// isDocument says that the text is JSON, and midLine that it has begun.
-	isDocument, midLine bool
+	isDocument            bool // the text is JSON
+	midLine, midReasoning bool // a line of text, or of reasoning, has no end yet
 }
 
 func newGenerateCommand() *cobra.Command {
@@ -62,7 +63,6 @@ LLAMA_API_KEY is sent to llama-server. TOKENJIG_RECORD_KEY keys the digests of -
 	c.asJSON = jsonFlag(c.Command)
 	c.MarkFlagsMutuallyExclusive("json", "events")
 	c.MarkFlagsMutuallyExclusive("best-of", "events")
-	c.MarkFlagsMutuallyExclusive("best-of", "beams")
 	c.MarkFlagsMutuallyExclusive("best-of", "capture")
 	c.RunE = func(*cobra.Command, []string) error { return c.generate() }
 	return c.Command
@@ -116,7 +116,9 @@ func (c *generateCommand) request() (req decoder.Request, err error) {
 		}
 		req.Audit = &decoder.Audit{Key: []byte(os.Getenv("TOKENJIG_RECORD_KEY"))}
 	}
-	req.Policy, err = c.loop.policy(c.Command)
+	if req.Policy, err = c.loop.policy(c.Command); err == nil && req.Policy.Beams > 0 && c.bestOf != 1 {
+		err = errors.New("--best-of draws its outputs, and so cannot go with beams")
+	}
 	return req, err
 }
 
@@ -150,11 +152,15 @@ func (c *generateCommand) printWhole(r decoder.Result) error {
 // print shows text as it comes and a call once it is whole. Reasoning is no
 // part of the result, so it goes to standard error.
 func (c *generateCommand) print(e decoder.Event) error {
+	if e.Kind != decoder.EventReasoning {
+		c.endReasoning()
+	}
 	switch out := c.OutOrStdout(); {
 	case *c.asJSON:
 	case c.events:
 		return printJSON(out, e)
 	case e.Kind == decoder.EventReasoning:
+		c.midReasoning = !strings.HasSuffix(e.Text, "\n")
 		return printText(c.ErrOrStderr(), e.Text)
 	case e.Kind == decoder.EventCallEnd:
 		return errors.Join(c.endLine(), printJSON(out, e.Call))
@@ -166,6 +172,13 @@ func (c *generateCommand) print(e decoder.Event) error {
 		return printText(out, e.Text)
 	}
 	return nil
+}
+
+func (c *generateCommand) endReasoning() {
+	if c.midReasoning {
+		fmt.Fprintln(c.ErrOrStderr())
+	}
+	c.midReasoning = false
 }
 
 func (c *generateCommand) endLine() error {
@@ -199,16 +212,17 @@ func (c *generateCommand) report(req decoder.Request, r decoder.Result, failure 
 		}
 		err = printJSON(c.OutOrStdout(), report)
 	default:
+		c.endReasoning()
 		err = c.endLine()
-		if r.Reasoning != "" {
-			fmt.Fprintln(c.ErrOrStderr())
-		}
 		if req.Policy.Seed == nil && req.Policy.Beams == 0 {
 			fmt.Fprintf(c.ErrOrStderr(), "note: --seed %d repeats this run\n", *r.Policy.Seed)
 		}
 	}
 	for _, attempt := range r.Attempts[:max(len(r.Attempts)-1, 0)] {
 		warnf(c.Command, "an attempt on %s failed: %s", attempt.Model, attempt.Error)
+	}
+	if r.Finish == decoder.FinishLength && !r.Complete && strings.HasPrefix(r.Policy.Model, model.StandIn) && r.Policy.OnBudget == decoder.BudgetFail {
+		fmt.Fprintln(c.ErrOrStderr(), "note: the stand-in knows only Hermes calls and no reasoning; --on-budget close makes it finish any turn")
 	}
 	switch {
 	case err != nil:

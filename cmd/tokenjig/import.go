@@ -146,7 +146,7 @@ func openTensors(in io.Reader) ([]ingest.Tensor, error) {
 func (c *importCommand) readIDs(tensors []ingest.Tensor) (ids []int32, err error) {
 	if c.ids == "" {
 		if ids, err = ingest.IDs(tensors); err != nil {
-			err = fmt.Errorf("%w, or give them with --ids", err)
+			err = fmt.Errorf("%w (see --ids)", err)
 		}
 		return ids, err
 	}
@@ -185,6 +185,9 @@ func (c *importCommand) save(outputs iter.Seq2[ingest.Output, error], t *tokeniz
 	folder, single := c.out, strings.HasSuffix(c.out, capture.Extension)
 	if single {
 		folder = filepath.Dir(c.out)
+	}
+	if _, missing := os.Stat(folder); missing != nil {
+		defer os.Remove(folder) // which does nothing once it holds a capture
 	}
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return nil, err

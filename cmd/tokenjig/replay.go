@@ -53,7 +53,6 @@ The exit status is 1 if a recorded output is illegal or another gate fails.`,
 		Example: `  tokenjig replay captures/
   tokenjig replay --schema ticket-v2.json --html report.html captures/
   tokenjig replay --policy cooler.yaml --max-diverged 0.1 --json captures/`,
-		Args: cobra.MinimumNArgs(1),
 	}}
 	flags := c.Flags()
 	flags.SortFlags = false
@@ -135,6 +134,9 @@ func (c *replayCommand) run(args []string) error {
 
 // capturePaths replaces each folder by the captures below it.
 func capturePaths(args []string) (paths []string, err error) {
+	if len(args) == 0 {
+		return nil, errors.New("name at least one capture, or a folder of them")
+	}
 	for _, arg := range args {
 		info, err := os.Stat(arg)
 		switch {
@@ -253,6 +255,8 @@ func (v revision) revise(recorded *grammar.Grammar) (_ *grammar.Grammar, err err
 		return nil, errors.New("--tools needs a capture of tool calls, whose envelope it takes")
 	case !isTurn:
 		return v.answer(recorded)
+	case v.schema != nil && turn.Answer == nil && len(recorded.Tools()) > 0:
+		return nil, errors.New("the capture has tools and no schema for an answer; give new tools with --tools")
 	}
 	if turn.Answer, err = v.answer(turn.Answer); err != nil {
 		return nil, err

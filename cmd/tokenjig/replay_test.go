@@ -97,3 +97,23 @@ func TestImportThenReplay(t *testing.T) {
 	assert.NotContains(t, got.stdout, "\x1b")
 	assert.FileExists(t, "page.html")
 }
+
+func TestToolFilesWithReferences(t *testing.T) {
+	const tool = `{"name":"paint","parameters":{"type":"object","properties":{%q:{"$ref":"colour.json"}}%s}}`
+	inFolder(t, map[string]string{
+		"old.json": fmt.Sprintf(tool, "colour", `,"required":["colour"]`), "new.json": fmt.Sprintf(tool, "hue", ""),
+		"colour.json": `{"const":"red"}`, "pinned.yaml": "version: 1\ntokenizer: another",
+	})
+	for _, command := range []string{"generate --capture a.tjcap --seed 1", "fuzz --runs 5"} {
+		got := execute(t, "", strings.Fields(command+" --tools old.json --tool-choice paint --tokenizer r50k_base")...)
+		require.Equal(t, exitOK, got.code, got.stderr)
+	}
+	assert.Equal(t, "paint", replayJSON(t, "--tools", "new.json", "a.tjcap").Captures[0].Illegal.Tool)
+	report := execute(t, "", "replay", "--tools", "new.json", "a.tjcap").stdout
+	assert.Contains(t, report, "a key that the schema does not declare")
+	assert.Contains(t, report, `in "paint", undeclared keys`)
+
+	// Neither of these could have its effect, so neither may pass.
+	assert.Equal(t, exitBadInput, execute(t, "", "replay", "--schema", "new.json", "a.tjcap").code)
+	assert.Equal(t, exitBadInput, execute(t, "", "replay", "--policy", "pinned.yaml", "a.tjcap").code)
+}

@@ -113,7 +113,10 @@ func (f *optionFlags) compileTools(cmd *cobra.Command, file schemaFile, turn gra
 
 func printWarnings(cmd *cobra.Command, name string, g *grammar.Grammar) {
 	const most = 20
-	warnings := g.Warnings()
+	warnings := slices.Clone(g.Warnings())
+	if _, isTurn := g.ToolOptions(); isTurn { // an answer's are printed already
+		warnings = slices.DeleteFunc(warnings, func(w grammar.Warning) bool { return w.Tool == "" })
+	}
 	for _, w := range warnings[:min(len(warnings), most)] {
 		warnf(cmd, "%s: %v", name, w)
 	}

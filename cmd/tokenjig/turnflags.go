@@ -40,7 +40,7 @@ func (f *turnFlags) register(cmd *cobra.Command) {
 // turn is what the flags say before the model is known.
 type turn struct {
 	*turnFlags
-	list []grammar.Tool
+	file *schemaFile // of the tools, if there are any
 	opts grammar.ToolOptions
 }
 
@@ -50,11 +50,15 @@ func (f *turnFlags) read(cmd *cobra.Command, answer *grammar.Grammar, schema gra
 		Choice: grammar.ToolChoice(f.choice), SingleCall: !f.parallel, ReasoningTokens: f.reasoningTokens, Answer: answer, Schema: schema,
 	}}
 	if cmd.Flags().Changed("tools") {
-		if t.list, err = parseFile(cmd, f.tools, grammar.ParseTools); err != nil {
+		t.file = &schemaFile{name: inputName(f.tools)}
+		if t.file.text, err = readJSON(cmd, f.tools); err != nil {
 			return t, err
 		}
 	} else if cmd.Flags().Changed("tool-choice") || cmd.Flags().Changed("parallel-calls") {
 		return t, errors.New("--tool-choice and --parallel-calls need --tools")
+	}
+	if f.reasoningTokens < 0 || f.reasoningTokens > 0 && f.reasoning == reasoningFlag(grammar.ReasoningOff+1) {
+		return t, errors.New("--reasoning-tokens must not be negative, and has no use under --reasoning off")
 	}
 	var builtIn bool
 	if t.opts.Envelope, builtIn = envelope.Lookup(f.envelope); builtIn || f.envelope == "" {
@@ -104,14 +108,12 @@ func (t turn) compile(ctx context.Context, cmd *cobra.Command, m model.Model, re
 	if !needed {
 		return opts.Answer, nil
 	}
-	g, err := grammar.CompileTools(t.list, opts)
-	if err != nil {
-		return nil, err
+	return t.compileAs(cmd, opts)
+}
+
+func (t turn) compileAs(cmd *cobra.Command, opts grammar.ToolOptions) (*grammar.Grammar, error) {
+	if t.file == nil {
+		return grammar.CompileTools(nil, opts)
 	}
-	for _, w := range g.Warnings() {
-		if w.Tool != "" { // the answer's are printed already
-			warnf(cmd, "%s: %v", inputName(t.tools), w)
-		}
-	}
-	return g, nil
+	return (&optionFlags{opts.Schema}).compileTools(cmd, *t.file, opts)
 }

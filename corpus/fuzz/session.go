@@ -104,8 +104,8 @@ func (s *session) search(ctx context.Context) {
 	}
 	p := s.main
 	s.try(func() *cursor { return p.finish(p.begin(0), quickSearch) })
-	if s.budget > 0 && !s.stuckAtStart() {
-		s.note(p.attempt(func() { p.checkFit(s.budget) }))
+	if most := s.opts.Policy.MaxTokens; most > 0 && !s.stuckAtStart() { // also if it closes nothing
+		s.note(p.attempt(func() { p.checkFit(most) }))
 	}
 	for _, t := range s.targets {
 		s.aim(ctx, t)
@@ -240,6 +240,7 @@ func (s *session) absorb(r result) (boundaries []boundary) {
 			}
 			s.report.NotJudged[d.notJudged]++
 		}
+		d.target.written = true
 		more, onBounds := d.target.cover.Mark(d.value)
 		gained = gained || more
 		for _, v := range onBounds {
@@ -310,7 +311,11 @@ func (s *session) describe(f *Finding) {
 
 // repeat returns a stored finding as it shows now, or nil.
 func (s *session) repeat(stored Finding) *Finding {
-	if stored.Budget > 0 && stored.Budget != s.budget && (s.lexicon.bans || len(stored.Tokens) == 0) {
+	budget := s.budget
+	if len(stored.Tokens) == 0 {
+		budget = s.opts.Policy.MaxTokens
+	}
+	if stored.Budget > 0 && stored.Budget != budget && (s.lexicon.bans || len(stored.Tokens) == 0) {
 		return nil // it was the policy's, which has changed
 	}
 	f := s.main.examine(stored.Kind, stored.Tokens, stored.Budget, thoroughSearch)
@@ -326,6 +331,10 @@ func (s *session) conclude() *Report {
 	r.Steps = s.masks.Load()
 	c := &r.Coverage
 	for _, t := range s.targets {
+		if gap := s.gapInOpeners(t); gap != nil {
+			r.Never = append(r.Never, Part{t.tool, "", "no call of this tool can begin, as no token writes " + excerpt(string(gap))})
+			continue
+		}
 		sums := [...]*Count{cover.Branch: &c.Branches, cover.Property: &c.Properties, cover.EnumValue: &c.EnumValues, cover.Bound: &c.Bounds}
 		for kind, count := range t.cover.Counts() {
 			sums[kind].Covered += count.Covered

@@ -69,7 +69,8 @@ func (p *prober) checkFit(budget int) {
 	c := p.begin(0)
 	rest := p.completion(c)
 	s := p.segment(c.State(), rest, longestTokens)
-	f := Finding{Kind: Budget, Detail: fmt.Sprintf("no document fits the budget; the shortest, %s, takes about %d tokens", excerpt(string(rest)), len(s.tokens))}
+	least := 1 + sort.Search(len(rest), func(n int) bool { return p.begin(n+1) != nil })
+	f := Finding{Kind: Budget, Detail: fmt.Sprintf("no document fits the budget; the shortest found, %s, takes %d tokens", excerpt(string(rest)), least)}
 	if s.missing > 0 {
 		f.Detail, f.Reach, f.Missing = "a budget cannot be planned, as the shortest document cannot be written", string(rest[:s.written]), string(s.gap)
 		p.locate(&f, rest, s.written)

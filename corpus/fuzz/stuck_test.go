@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tokenjig/tokenjig/decoder"
+	"github.com/tokenjig/tokenjig/decoder/envelope"
 	"github.com/tokenjig/tokenjig/decoder/sample"
 	"github.com/tokenjig/tokenjig/fsm"
 	"github.com/tokenjig/tokenjig/grammar"
@@ -185,4 +186,28 @@ func TestExplorationFindsWhatNoDocumentLeadsTo(t *testing.T) {
 	fault := s.main.attempt(func() { s.main.explore(t.Context(), 100) })
 	require.NotNil(t, fault)
 	assert.Equal(t, []int32{257}, fault.Tokens)
+}
+
+func oneTool(t *testing.T, choice grammar.ToolChoice) *grammar.Grammar {
+	g, err := grammar.CompileTools([]grammar.Tool{{Name: "wait", Parameters: []byte(`{"properties":{"n":{"const":1}}}`)}},
+		grammar.ToolOptions{Envelope: envelope.Hermes(), Choice: choice})
+	require.NoError(t, err)
+	return g
+}
+
+func TestABudgetThatClosesNothingMustStillFitACall(t *testing.T) {
+	f := newFuzzer(t, vocabulary(t, ""), Options{Policy: decoder.Policy{MaxTokens: 12}, Runs: 5})
+	g := oneTool(t, grammar.ChoiceRequired)
+	findings := run(t, f, g).Findings
+	require.Len(t, findings, 1)
+	assert.Equal(t, Budget, findings[0].Kind)
+	again, err := f.Replay(g, findings[0])
+	require.NoError(t, err)
+	assert.NotNil(t, again)
+}
+
+func TestAToolWhoseOpenerCannotBeWrittenIsNamed(t *testing.T) {
+	r := run(t, newFuzzer(t, vocabulary(t, "<"), Options{Runs: 5}), oneTool(t, grammar.ChoiceAuto))
+	assert.Equal(t, []Part{{"wait", "", "no call of this tool can begin, as no token writes `<`"}}, r.Never)
+	assert.Zero(t, r.Coverage.Properties.Reachable)
 }

@@ -40,6 +40,8 @@ type target struct {
 	root          *graph.Node // the values that can be generated
 	narrowed      bool        // those are fewer than the valid ones
 	before, after string      // what surrounds a document in a turn
+	openers       []string    // of a tool: what precedes its arguments, in each form
+	written       bool        // some output has held a document of it
 	cover         *cover.Map
 	locating      sync.Mutex // lets the runs of a round share cover
 	oracle        *oracle.Oracle
@@ -85,20 +87,39 @@ func newTurn(g *grammar.Grammar, l *lexicon) (turn, error) {
 		}
 	}
 	holes := strings.NewReplacer("{index}", "0", "{id}", "a1b2c3d4e")
+	forms := slices.DeleteFunc(slices.Clone(e.Forms), func(f grammar.CallForm) bool { return f.ArgumentsFirst })
 	for _, tool := range g.Tools() {
 		i, callable := slices.BinarySearch(whole.Names, tool.Name)
 		if !callable {
 			continue
 		}
-		form := e.Forms[slices.IndexFunc(e.Forms, func(f grammar.CallForm) bool { return !f.ArgumentsFirst })]
-		call := &target{tool: tool.Name, graph: whole.Tools[i].Graph, after: holes.Replace(form.CallClose + form.SectionClose),
-			before: thought + holes.Replace(form.SectionOpen+form.CallOpen) + tool.Name + holes.Replace(form.Separator)}
+		call := &target{tool: tool.Name, graph: whole.Tools[i].Graph}
+		for _, form := range forms {
+			call.openers = append(call.openers, thought+holes.Replace(form.SectionOpen+form.CallOpen)+tool.Name+holes.Replace(form.Separator))
+		}
+		call.before, call.after = call.openers[0], holes.Replace(forms[0].CallClose+forms[0].SectionClose)
 		if err := call.init([]byte(cmp.Or(string(tool.Parameters), "{}")), opts.Schema); err != nil {
 			return t, err
 		}
 		t.targets = append(t.targets, call)
 	}
 	return t, nil
+}
+
+// gapInOpeners returns what the lexicon lacks to begin a call of a tool that was
+// never called, or nil if it can begin one in some form.
+func (s *session) gapInOpeners(t *target) (gap []byte) {
+	if t.written {
+		return nil
+	}
+	for _, opener := range slices.Backward(t.openers) {
+		cut := s.main.segment(s.start.State(), []byte(opener), longestTokens)
+		if cut.missing == 0 {
+			return nil
+		}
+		gap = cut.gap
+	}
+	return gap
 }
 
 // spell writes a value of the target, in declared order where the grammar asks for that and can find one.

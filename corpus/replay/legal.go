@@ -109,7 +109,7 @@ func (w *walk) finding(step int, cause Cause) *Finding {
 
 func (f *Finding) explain(why *fsm.TextError) *Finding {
 	if why != nil {
-		f.Pointer, f.SchemaPointer, f.Keyword, f.Expected = why.Pointer, why.SchemaPointer, why.Keyword, why.Expected
+		f.Tool, f.Pointer, f.SchemaPointer, f.Keyword, f.Expected = why.Tool, why.Pointer, why.SchemaPointer, why.Keyword, why.Expected
 	}
 	return f
 }

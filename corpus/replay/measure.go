@@ -135,6 +135,9 @@ func (w *walk) measure(position int, s *capture.Step, was, now *choice) Step {
 		cost := Cost{Mass: row.p[i]}
 		if why := w.rules.writer.Explain(append(before, w.vocab.Bytes(row.id(i))...)); why != nil {
 			cost.SchemaPointer, cost.Keyword = why.SchemaPointer, why.Keyword
+			if why.Keyword != "" {
+				cost.Tool = why.Tool
+			}
 		}
 		if wasAllowed(row.id(i)) {
 			cost.Newly = cost.Mass
@@ -173,10 +176,10 @@ func (w *walk) onlyIn(a, b *choice) (tokens []Token) {
 }
 
 // costs sums by rule.
-type costs map[[2]string]Cost
+type costs map[[3]string]Cost
 
 func (cs costs) add(c Cost) {
-	key := [2]string{c.SchemaPointer, c.Keyword}
+	key := [3]string{c.Tool, c.SchemaPointer, c.Keyword}
 	c.Mass, c.Newly = c.Mass+cs[key].Mass, c.Newly+cs[key].Newly
 	cs[key] = c
 }
@@ -185,7 +188,7 @@ func (cs costs) add(c Cost) {
 func (cs costs) top(n int) []Cost {
 	all := slices.SortedFunc(maps.Values(cs), func(a, b Cost) int {
 		return cmp.Or(cmp.Compare(b.Newly, a.Newly), cmp.Compare(b.Mass, a.Mass),
-			cmp.Compare(a.SchemaPointer, b.SchemaPointer), cmp.Compare(a.Keyword, b.Keyword))
+			cmp.Compare(a.Tool, b.Tool), cmp.Compare(a.SchemaPointer, b.SchemaPointer), cmp.Compare(a.Keyword, b.Keyword))
 	})
 	return all[:min(n, len(all))]
 }

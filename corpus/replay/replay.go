@@ -38,6 +38,7 @@ type Options struct {
 	// free text. It is called about once for each, from any goroutine.
 	Revise func(recorded *grammar.Grammar) (*grammar.Grammar, error)
 	// Policy replaces each capture's own. Without a seed it takes the recorded one.
+	// Of its pins, only the tokenizer is checked.
 	Policy *decoder.Policy
 	// Tokenizers are those of the captures. If there are none, a capture is
 	// replayed on the embedded vocabulary that it names, or else, if its rows
@@ -147,6 +148,9 @@ func (r *Replayer) file(path string) (*Report, error) {
 
 // Replay replays one capture. The Report has no Name.
 func (r *Replayer) Replay(f *capture.File) (*Report, error) {
+	if p := r.opts.Policy; p != nil && p.Tokenizer != "" && p.Tokenizer != f.Vocabulary.ID {
+		return nil, fmt.Errorf("%w: the policy is for %q, and the capture is of %q", ErrTokenizer, p.Tokenizer, f.Vocabulary.ID)
+	}
 	engine, exact, err := r.engine(f)
 	if err != nil {
 		return nil, err

@@ -87,6 +87,7 @@ type Finding struct {
 	Before string `json:"before"`
 
 	// These are as in fsm.TextError, for CauseSchema and CauseSpelling.
+	Tool          string `json:"tool,omitempty"`
 	Pointer       string `json:"pointer,omitempty"`
 	SchemaPointer string `json:"schema_pointer,omitempty"`
 	Keyword       string `json:"keyword,omitempty"`
@@ -135,6 +136,7 @@ type Nucleus struct {
 // bound, as only likely tokens are traced to their rule. Both names are empty
 // for JSON's syntax and for spelling.
 type Cost struct {
+	Tool          string  `json:"tool,omitempty"`
 	SchemaPointer string  `json:"schema_pointer"`
 	Keyword       string  `json:"keyword"`
 	Mass          float64 `json:"mass"`

@@ -90,10 +90,7 @@ func (f *Finding) Lines() []string {
 func (f *Finding) reason() string {
 	switch f.Cause {
 	case CauseSchema:
-		if f.Keyword == "" {
-			return fmt.Sprintf("no valid output goes on so at %q", f.Pointer)
-		}
-		return fmt.Sprintf("the value at %q breaks %q at %q", f.Pointer, f.Keyword, f.SchemaPointer)
+		return inTool(f.Tool) + f.brokenRule()
 	case CauseSpelling:
 		return "the schema allows it, but generation does not spell it so"
 	case CauseEnd:
@@ -102,6 +99,30 @@ func (f *Finding) reason() string {
 		return "the output could not be closed within the token limit"
 	}
 	return "the schema allows it, but the policy would not choose it"
+}
+
+func (f *Finding) brokenRule() string {
+	switch {
+	case f.Keyword == "" && f.Pointer == "":
+		return "no valid output goes on so"
+	case f.Keyword == "":
+		return fmt.Sprintf("no valid output goes on so at %q", f.Pointer)
+	case isImplied(f.Keyword, f.SchemaPointer):
+		return fmt.Sprintf("the value at %q has a key that the schema does not declare", f.Pointer)
+	}
+	return fmt.Sprintf("the value at %q breaks %q at %q", f.Pointer, f.Keyword, f.SchemaPointer)
+}
+
+// isImplied reports whether a rule is the ban on undeclared keys, which an option adds and the schema does not have.
+func isImplied(keyword, schemaPointer string) bool {
+	return keyword == "additionalProperties" && !strings.HasSuffix(schemaPointer, keyword)
+}
+
+func inTool(name string) string {
+	if name == "" {
+		return ""
+	}
+	return fmt.Sprintf("in %q, ", name)
 }
 
 func (s Support) words() string {
@@ -126,8 +147,10 @@ func (n *Nucleus) String() string {
 func (c Cost) Rule() string {
 	if c.Keyword == "" {
 		return "(syntax, spelling, or no single rule)"
+	} else if isImplied(c.Keyword, c.SchemaPointer) {
+		return inTool(c.Tool) + "undeclared keys"
 	}
-	return c.SchemaPointer
+	return inTool(c.Tool) + c.SchemaPointer
 }
 
 // Name is "all", or the label with its value.

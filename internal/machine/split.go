@@ -32,7 +32,7 @@ type Splitter struct {
 	held      []byte // may yet be an opener or a tag, or is an unfinished character
 	part      Part   // of held
 	arguments []byte // of the current call, as JSON; or the answer
-	named     bool   // the current call has started
+	Tool      string // of the current call, once it has started
 	quoted    bool   // a bare value has been given its opening quote
 }
 
@@ -73,8 +73,8 @@ func (p *Splitter) Take(b byte, emit Emit) bool {
 	}
 	p.State = after
 	if before.phase == inName && after.phase != inName {
-		p.named = true
-		emit(PartCallStart, []byte(before.text.words[before.lo]))
+		p.Tool = before.text.words[before.lo]
+		emit(PartCallStart, []byte(p.Tool))
 		if len(p.arguments) > 0 {
 			emit(PartArguments, p.arguments)
 		}
@@ -92,9 +92,9 @@ func (p *Splitter) Take(b byte, emit Emit) bool {
 	case before.FreeText() != nil:
 		p.takeFree(before.env.node, b, emit)
 	}
-	if p.named && after.phase == inEnvelope && after.env.node.EndsCall {
+	if p.Tool != "" && after.phase == inEnvelope && after.env.node.EndsCall {
 		emit(PartCallEnd, p.arguments)
-		p.named, p.arguments = false, nil
+		p.Tool, p.arguments = "", nil
 	}
 	return true
 }
@@ -153,7 +153,7 @@ func wholeCharacters(text []byte) []byte {
 
 // add extends the current call's arguments.
 func (p *Splitter) add(text []byte, emit Emit) {
-	if p.arguments = append(p.arguments, text...); p.named {
+	if p.arguments = append(p.arguments, text...); p.Tool != "" {
 		emit(PartArguments, text)
 	}
 }
