@@ -72,7 +72,7 @@ func publicPackages(t *testing.T) (packages []*types.Package) {
 	require.NoError(t, err)
 	for line := range strings.Lines(string(out)) {
 		fields := strings.SplitN(strings.TrimSpace(line), " ", 3)
-		if fields[0] == "main" || strings.Contains(fields[1], "/internal/") {
+		if len(fields) < 3 || fields[0] == "main" || strings.Contains(fields[1], "/internal/") {
 			continue
 		}
 		open := func(string) (io.ReadCloser, error) { return os.Open(fields[2]) }
