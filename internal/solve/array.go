@@ -138,6 +138,8 @@ func (f *filling) cellsAt(position int) []cell {
 			halves := []cell{{f.and(whole.item, c.item), extended(whole.counted, i)}, {f.and(whole.item, c.item.not()), whole.counted}}
 			if c.least == 0 {
 				slices.Reverse(halves)
+			} else if c.least >= c.to-c.from { // every item in its range must count
+				halves = halves[:1]
 			}
 			finer = append(finer, slices.DeleteFunc(halves, func(h cell) bool { return !f.Satisfiable(h.item) })...)
 		}
@@ -170,6 +172,9 @@ func (f *filling) extend(first, spare int) *proof {
 		return nil
 	}
 	cells := f.cellsAt(position)
+	if position >= f.tail && !f.canSupply(cells[first:], f.draft.max-position) {
+		return nil
+	}
 	for i := first; i < len(cells); i++ {
 		nextFirst, nextSpare := 0, spare
 		if position >= f.tail {
@@ -190,6 +195,30 @@ func (f *filling) extend(first, spare int) *proof {
 		f.take(cells[i], -1)
 	}
 	return nil
+}
+
+// canSupply reports whether so many more items from these cells might give the counters what they lack.
+func (f *filling) canSupply(cells []cell, room int) bool {
+	supplied, most := make([]bool, len(f.counts)), 1
+	for _, c := range cells {
+		f.spend(1)
+		served := 0
+		for _, i := range c.counted {
+			if f.lacks(i) {
+				supplied[i] = true
+				served++
+			}
+		}
+		most = max(most, served)
+	}
+	lacking := 0
+	for i, c := range f.draft.counters {
+		if f.lacks(i) && !supplied[i] {
+			return false
+		}
+		lacking += max(0, c.least-f.counts[i])
+	}
+	return (lacking+most-1)/most <= room
 }
 
 func (f *filling) lacks(counter int) bool { return f.counts[counter] < f.draft.counters[counter].least }
@@ -259,8 +288,14 @@ func (s *Solver) breakArray(from *Frame, d draft, shape *arrayShape, yield func(
 		if position >= tuple {
 			end = graph.Unbounded
 		}
-		if item := s.item(shape, position); item != always && !yield(d.counting(atLeast(1, item.not(), position, end))) {
+		item := s.item(shape, position)
+		if item == always {
+			continue
+		} else if !yield(d.counting(atLeast(1, item.not(), position, end))) {
 			return false
+		}
+		if position < min(tuple, shape.min) { // the later ways need not cover this one again
+			d = d.counting(atLeast(1, item, position, end))
 		}
 	}
 	return true

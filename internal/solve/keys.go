@@ -104,7 +104,7 @@ func (s *Solver) searchKeys(keys *Keys, f *Frame, b branch) {
 		}
 		ending, _ := s.refine(from, s.demanding(b.fitted, key, always))
 		if ending == nil && !slices.Equal(b.fitted.pending, unfitted.pending) {
-			ending, _ = s.refine(from, s.demanding(unfitted, key, always))
+			ending = s.fit(from, s.demanding(unfitted, key, always))
 		}
 		if ending != nil {
 			s.addKeysOf(keys, f, ending)

@@ -111,7 +111,7 @@ func (s *Solver) classes(l *layout) []*regex.Set {
 				s.spend(automatonSteps)
 				inside, outside := regex.And(class, keys), regex.And(class, regex.Not(keys))
 				if inhabited(inside) && inhabited(outside) {
-					finer = append(finer, inside, outside)
+					finer = append(finer, outside, inside)
 				} else {
 					finer = append(finer, class)
 				}

@@ -80,7 +80,14 @@ func (s *Solver) breakObject(from *Frame, d draft, shape *objectShape, yield fun
 	}
 	spoil := func(key string) bool {
 		value := s.member(shape, key)
-		return value == always || from.spent(key) || yield(s.demanding(d, key, value.not()))
+		if value == always || from.spent(key) {
+			return true
+		}
+		more := yield(s.demanding(d, key, value.not()))
+		if more && shape.requires(key) { // the later ways need not cover this one again
+			d = s.demanding(d, key, value)
+		}
+		return more
 	}
 	keys := shape.names
 	if len(shape.rules) > 0 {

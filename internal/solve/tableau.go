@@ -77,14 +77,18 @@ func (s *Solver) finish(from *Frame, f Formula) (best *proof) {
 			return best
 		}
 	}
-	d := s.assume(draft{max: graph.Unbounded}, from, f)
+	return s.fit(from, s.assume(draft{max: graph.Unbounded}, from, f))
+}
+
+// fit returns an ending that fits d, if there is one.
+func (s *Solver) fit(from *Frame, d draft) (ending *proof) {
 	if len(d.pending) > fewPending {
-		best = s.hurry(from, d)
+		ending = s.hurry(from, d)
 	}
-	if best == nil {
-		best, _ = s.refine(from, d)
+	if ending == nil {
+		ending, _ = s.refine(from, d)
 	}
-	return best
+	return ending
 }
 
 const fewPending, hurriedRounds = 3, 6
