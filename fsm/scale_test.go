@@ -20,7 +20,7 @@ func joined(n int, format string) string {
 	return strings.Join(parts, ",")
 }
 
-// Each of these takes exponential time unless the search avoids repeating itself.
+// Each of these passes the limit on steps unless the search avoids repeating itself.
 func TestSearchStaysWithinItsLimit(t *testing.T) {
 	const digit = `{"type":"integer","minimum":0,"maximum":9}`
 	for name, c := range map[string]struct{ schema, whole, dead string }{
@@ -31,6 +31,11 @@ func TestSearchStaysWithinItsLimit(t *testing.T) {
 		"every point": {
 			`{"uniqueItems":true,"items":{"type":"object","properties":{"x":` + digit + `,"y":` + digit + `},"required":["x","y"],"additionalProperties":false}}`,
 			"[" + joined(100, `{"x":%[2]d,"y":%[3]d}`) + "]", "[" + joined(100, `{"x":%[2]d,"y":%[3]d}`) + ",",
+		},
+		"the tag of many conditions comes last": {
+			`{"required":["t"],"properties":{"t":{"enum":[` + joined(300, `"t%[1]d"`) + `]}},"allOf":[` +
+				joined(300, `{"if":{"properties":{"t":{"const":"t%[1]d"}}},"then":{"properties":{"v":{"type":"object","required":["k%[1]d"],"maxProperties":1}}}}`) + `]}`,
+			`{"v":{"k299":0},"t":"t299"}`, `{"v":{"k299":0},"t":"t1`,
 		},
 		"no room for another item": {
 			`{"type":"array","maxItems":40,"allOf":[` + joined(40, `{"contains":{"const":"k%[1]d"}}`) + `]}`,

@@ -6,6 +6,7 @@ package solve
 import (
 	"slices"
 
+	"github.com/tokenjig/tokenjig/internal/graph"
 	"github.com/tokenjig/tokenjig/internal/jsontree"
 	"github.com/tokenjig/tokenjig/internal/regex"
 )
@@ -104,6 +105,41 @@ func (s *Solver) breakObject(from *Frame, d draft, shape *objectShape, yield fun
 		}
 	}
 	return !slices.ContainsFunc(keys, func(key string) bool { return !spoil(key) })
+}
+
+// demandOnlyWays settles at once the pending shapes that only one member's value
+// can break. Conditions on one tag would otherwise be met one value at a time.
+func (s *Solver) demandOnlyWays(from *Frame, d draft) draft {
+	var keys []string
+	var open []Formula
+	values := map[string][]Formula{}
+	for _, f := range d.pending {
+		key, only := onlyKeyToSpoil(from, &d, f)
+		if !only {
+			open = append(open, f)
+			continue
+		} else if values[key] == nil {
+			keys = append(keys, key)
+		}
+		values[key] = append(values[key], s.member(f.object, key).not())
+	}
+	for _, key := range keys {
+		d = s.demanding(d, key, s.and(values[key]...))
+	}
+	d.pending = open
+	return d
+}
+
+// onlyKeyToSpoil reports whether a pending formula holds exactly if one key comes, with a value that its shape refuses.
+func onlyKeyToSpoil(from *Frame, d *draft, f Formula) (string, bool) {
+	shape := f.object
+	if f.op != opObject || len(shape.names) != 1 || len(shape.rules) > 0 || shape.min > 0 || shape.max != graph.Unbounded {
+		return "", false
+	}
+	mayLack := func(key string) bool {
+		return !from.has(key) && !slices.ContainsFunc(d.objects, func(sure *objectShape) bool { return sure.requires(key) })
+	}
+	return shape.names[0], !from.spent(shape.names[0]) && !slices.ContainsFunc(shape.required, mayLack)
 }
 
 // freshKey returns a key of the class that nothing mentions yet. It stands for all such keys.

@@ -73,7 +73,9 @@ func (s *Solver) memberOfAll(shapes []*objectShape, key string) Formula {
 	var room [8]Formula
 	values := room[:0]
 	for _, shape := range shapes {
-		values = append(values, s.member(shape, key))
+		if len(shape.names)+len(shape.rules) > 0 { // many only require keys
+			values = append(values, s.member(shape, key))
+		}
 	}
 	return s.and(values...)
 }

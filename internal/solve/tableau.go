@@ -82,6 +82,9 @@ func (s *Solver) finish(from *Frame, f Formula) (best *proof) {
 
 // fit returns an ending that fits d, if there is one.
 func (s *Solver) fit(from *Frame, d draft) (ending *proof) {
+	if len(d.pending) > fewPending && from.kind == jsontree.Object {
+		d = s.demandOnlyWays(from, d)
+	}
 	if len(d.pending) > fewPending {
 		ending = s.hurry(from, d)
 	}
