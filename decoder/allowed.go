@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tokenjig/tokenjig/internal/bitset"
 	"github.com/tokenjig/tokenjig/mask"
 	"github.com/tokenjig/tokenjig/tokenizer"
 )
@@ -86,13 +87,13 @@ func (s *Sequence) filter(words []uint32) error {
 
 // holdBackEnds bans the end tokens, unless they are all that is allowed.
 func (s *Sequence) holdBackEnds(words []uint32) {
-	held := slices.DeleteFunc(slices.Clone(s.ends), func(id int32) bool { return !allows(words, id) })
+	held := slices.DeleteFunc(slices.Clone(s.ends), func(id int32) bool { return !bitset.Allows(words, id) })
 	for _, id := range held {
-		forbid(words, id)
+		bitset.Set(words).Remove(int(id))
 	}
 	if !allowsAny(words) {
 		for _, id := range held {
-			allow(words, id)
+			bitset.Set(words).Add(int(id))
 		}
 	}
 }
@@ -107,12 +108,12 @@ func (s *Sequence) narrowToForced() (err error) {
 			return err
 		}
 	}
-	if len(s.ahead) == 0 || !allows(s.words, s.ahead[0]) || !s.fits(s.ahead[0]) {
+	if len(s.ahead) == 0 || !bitset.Allows(s.words, s.ahead[0]) || !s.fits(s.ahead[0]) {
 		s.ahead = nil
 		return nil
 	}
 	clear(s.words)
-	allow(s.words, s.ahead[0])
+	bitset.Set(s.words).Add(int(s.ahead[0]))
 	return nil
 }
 
@@ -121,11 +122,11 @@ func textMask(t *tokenizer.Tokenizer, ends []int32) []uint32 {
 	words := make([]uint32, (t.Size()+31)/32)
 	for id := range int32(t.Size()) {
 		if len(t.Bytes(id)) > 0 {
-			allow(words, id)
+			bitset.Set(words).Add(int(id))
 		}
 	}
 	for _, id := range ends {
-		allow(words, id)
+		bitset.Set(words).Add(int(id))
 	}
 	return words
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tokenjig/tokenjig/decoder/sample"
 	"github.com/tokenjig/tokenjig/fsm"
+	"github.com/tokenjig/tokenjig/internal/bitset"
 	"github.com/tokenjig/tokenjig/internal/limit"
 )
 
@@ -174,7 +175,7 @@ func (w *scratch) spreadOut(row Row, size int) ([]float32, error) {
 // seen counts the allowed tokens that a well-formed partial row lists, and sums their mass.
 func (r Row) seen(words []uint32, vocabulary int) (count int, mass float64) {
 	for i, id := range r.IDs {
-		if int(id) < vocabulary && (words == nil || allows(words, id)) && r.Logits[i] >= -math.MaxFloat32 {
+		if int(id) < vocabulary && (words == nil || bitset.Allows(words, id)) && r.Logits[i] >= -math.MaxFloat32 {
 			count, mass = count+1, mass+math.Exp(float64(r.Logits[i]))
 		}
 	}
@@ -210,14 +211,6 @@ func (r Row) fingerprint() string {
 }
 
 func (r Row) empty() bool { return len(r.Logits) == 0 && r.IDs == nil }
-
-func allows(words []uint32, id int32) bool {
-	return id >= 0 && int(id/32) < len(words) && words[id/32]>>(id%32)&1 == 1
-}
-
-func allow(words []uint32, id int32) { words[id/32] |= 1 << (id % 32) }
-
-func forbid(words []uint32, id int32) { words[id/32] &^= 1 << (id % 32) }
 
 func allowsAny(words []uint32) bool {
 	return slices.ContainsFunc(words, func(w uint32) bool { return w != 0 })

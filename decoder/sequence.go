@@ -16,6 +16,7 @@ import (
 	"github.com/tokenjig/tokenjig/decoder/envelope"
 	"github.com/tokenjig/tokenjig/decoder/sample"
 	"github.com/tokenjig/tokenjig/fsm"
+	"github.com/tokenjig/tokenjig/internal/bitset"
 	"github.com/tokenjig/tokenjig/mask"
 	"github.com/tokenjig/tokenjig/tokenizer"
 )
@@ -194,7 +195,7 @@ func (s *Sequence) Accept(token int32) ([]Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !allows(words, token) || !s.fits(token) {
+	if !bitset.Allows(words, token) || !s.fits(token) {
 		return nil, fmt.Errorf("%w: id %d", mask.ErrRefused, token)
 	}
 	now := s.current

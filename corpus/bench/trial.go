@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tokenjig/tokenjig/grammar"
+	"github.com/tokenjig/tokenjig/internal/bitset"
 	"github.com/tokenjig/tokenjig/mask"
 	"github.com/tokenjig/tokenjig/tokenizer"
 )
@@ -45,7 +46,7 @@ func (r *runner) start(t *trial) (*mask.Matcher, error) {
 
 // step reports whether the mask allows a token, and takes it if so.
 func (r *runner) step(m *mask.Matcher, id int32) (bool, error) {
-	if err := m.Fill(r.words); err != nil || r.words[id/32]>>(id%32)&1 == 0 {
+	if err := m.Fill(r.words); err != nil || !bitset.Allows(r.words, id) {
 		return false, err
 	}
 	return true, m.Accept(id)

@@ -115,7 +115,3 @@ func checkRow(row decoder.Row, token int32, size int) error {
 	}
 	return nil
 }
-
-func allows(mask []uint32, id int32) bool {
-	return int(id/32) < len(mask) && mask[id/32]>>(id%32)&1 == 1
-}

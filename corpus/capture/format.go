@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tokenjig/tokenjig/decoder"
+	"github.com/tokenjig/tokenjig/internal/bitset"
 	"github.com/tokenjig/tokenjig/internal/limit"
 )
 
@@ -83,7 +84,7 @@ func appendStep(b []byte, s *Step, drawn bool) []byte {
 	b = le.AppendUint32(le.AppendUint64(b, math.Float64bits(s.LogP)), uint32(s.Size))
 	bits := make([]byte, (len(row.Logits)+7)/8)
 	for i := range row.Logits {
-		if allows(s.Mask, idAt(row, i)) {
+		if bitset.Allows(s.Mask, idAt(row, i)) {
 			bits[i/8] |= 1 << (i % 8)
 		}
 	}
@@ -139,7 +140,7 @@ func parseStep(b []byte, s *Step, h *Header) error {
 	clear(s.Mask)
 	for i, bits := 0, b[12:]; i < count; i++ {
 		if id := idAt(&s.Row, i); bits[i/8]>>(i%8)&1 == 1 && int(id) < size {
-			s.Mask[id/32] |= 1 << (id % 32)
+			bitset.Set(s.Mask).Add(int(id))
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tokenjig/tokenjig/decoder"
 	"github.com/tokenjig/tokenjig/internal/atomicfile"
+	"github.com/tokenjig/tokenjig/internal/bitset"
 	"github.com/tokenjig/tokenjig/tokenizer"
 )
 
@@ -137,7 +138,7 @@ func underMask(row decoder.Row, q decoder.Query) (_ decoder.Row, enough bool) {
 	}
 	var mass float64
 	for i, id := range row.IDs {
-		if id >= 0 && allows(q.Mask, id) {
+		if bitset.Allows(q.Mask, id) {
 			listed, mass = listed+1, mass+math.Exp(float64(row.Logits[i]))
 		}
 	}

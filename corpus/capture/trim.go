@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tokenjig/tokenjig/decoder"
+	"github.com/tokenjig/tokenjig/internal/bitset"
 )
 
 // whole returns a step that keeps all of the row.
@@ -27,7 +28,7 @@ func trim(row decoder.Row, token int32, mask []uint32, n int) Step {
 	if n == 0 || len(row.Logits) == 0 || row.IDs != nil && n >= len(row.Logits) {
 		return s
 	}
-	allowed := func(i int) bool { return mask == nil || allows(mask, idAt(&row, i)) }
+	allowed := func(i int) bool { return mask == nil || bitset.Allows(mask, idAt(&row, i)) }
 	kept := append(best(row.Logits, n, func(int) bool { return true }), best(row.Logits, n, allowed)...)
 	if row.IDs == nil {
 		kept = append(kept, int(token))

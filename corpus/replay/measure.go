@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tokenjig/tokenjig/corpus/capture"
+	"github.com/tokenjig/tokenjig/internal/bitset"
 )
 
 const (
@@ -101,11 +102,11 @@ func (r *weights) best(n int, floor float64, pass func(id int32) bool) (found []
 
 func (w *walk) measure(position int, s *capture.Step, was, now *choice) Step {
 	row := &w.row
-	wasAllowed := func(id int32) bool { return was == nil || allows(was.open, id) }
+	wasAllowed := func(id int32) bool { return was == nil || bitset.Allows(was.open, id) }
 	var removed, newly, legal, spread float64
 	for i, p := range row.p {
 		switch id := row.id(i); {
-		case !allows(now.open, id):
+		case !bitset.Allows(now.open, id):
 			if removed += p; wasAllowed(id) {
 				newly += p
 			}
@@ -131,7 +132,7 @@ func (w *walk) measure(position int, s *capture.Step, was, now *choice) Step {
 		return step
 	}
 	before := slices.Clip(w.text[:w.starts[position]])
-	for _, i := range row.best(tracedTokens, tracedMass, func(id int32) bool { return !allows(now.open, id) }) {
+	for _, i := range row.best(tracedTokens, tracedMass, func(id int32) bool { return !bitset.Allows(now.open, id) }) {
 		cost := Cost{Mass: row.p[i]}
 		if why := w.rules.writer.Explain(append(before, w.vocab.Bytes(row.id(i))...)); why != nil {
 			cost.SchemaPointer, cost.Keyword = why.SchemaPointer, why.Keyword
@@ -168,7 +169,7 @@ func (w *walk) nucleus(was, now *choice) *Nucleus {
 // onlyIn lists the likeliest candidates of a that are surely not b's.
 func (w *walk) onlyIn(a, b *choice) (tokens []Token) {
 	for _, c := range a.Support {
-		if len(tokens) < alternatives && (!allows(b.step.Mask, c.ID) || b.Size <= len(b.Support) && !b.lists(c.ID)) {
+		if len(tokens) < alternatives && (!bitset.Allows(b.step.Mask, c.ID) || b.Size <= len(b.Support) && !b.lists(c.ID)) {
 			tokens = append(tokens, w.token(c.ID, w.row.of(c.ID)))
 		}
 	}

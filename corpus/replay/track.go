@@ -153,10 +153,6 @@ func rebind(recorded decoder.Policy, changed *decoder.Policy, old, g *rules, dra
 	return p
 }
 
-func allows(words []uint32, id int32) bool {
-	return id >= 0 && int(id/32) < len(words) && words[id/32]>>(id%32)&1 == 1
-}
-
 // without returns words less what was banned in cutting from down to to.
 func without(words, from, to []uint32) []uint32 {
 	words = slices.Clone(words)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tokenjig/tokenjig/corpus/capture"
 	"github.com/tokenjig/tokenjig/decoder"
+	"github.com/tokenjig/tokenjig/internal/bitset"
 	"github.com/tokenjig/tokenjig/mask"
 	"github.com/tokenjig/tokenjig/tokenizer"
 )
@@ -171,15 +172,15 @@ func (w *walk) asRecorded(s *capture.Step) (*choice, error) {
 	banned := s.Narrowed || w.old.policy.Filter != ""
 	for i := range s.Row.Logits {
 		id := w.row.id(i)
-		if recorded, open := allows(s.Mask, id), allows(c.open, id); recorded != open && (recorded || !banned) {
+		if recorded, open := bitset.Allows(s.Mask, id), bitset.Allows(c.open, id); recorded != open && (recorded || !banned) {
 			return nil, fmt.Errorf("%w: the mask differs at token %d", ErrNotReproduced, id)
 		}
 	}
 	if banned {
 		kept := slices.Clone(c.open)
 		for i := range s.Row.Logits {
-			if id := w.row.id(i); allows(kept, id) && !allows(s.Mask, id) {
-				kept[id/32] &^= 1 << (id % 32)
+			if id := w.row.id(i); bitset.Allows(kept, id) && !bitset.Allows(s.Mask, id) {
+				bitset.Set(kept).Remove(int(id))
 			}
 		}
 		c.step.Mask, c.step.Narrowed = kept, s.Narrowed
@@ -220,14 +221,14 @@ func (w *walk) diverges(position int, token int32, was, now *choice) (*Finding, 
 	switch illegal := w.report.Illegal; {
 	case illegal != nil && illegal.Step == position:
 		return illegal, nil
-	case !allows(now.open, token) && w.rules != nil:
+	case !bitset.Allows(now.open, token) && w.rules != nil:
 		if why := w.rules.writer.Explain(w.text[:w.starts[position+1]]); why != nil {
 			return w.finding(position, CauseSpelling).explain(why), nil
 		}
 		return w.finding(position, CauseChoice), nil
 	case !w.changed.fits(token):
 		return w.finding(position, CauseBudget), nil
-	case !allows(now.step.Mask, token), w.file.Drawn && (!now.drawn || now.Token != token):
+	case !bitset.Allows(now.step.Mask, token), w.file.Drawn && (!now.drawn || now.Token != token):
 		return w.finding(position, CauseChoice), nil
 	case w.file.Drawn || was == now || !w.row.lists(token):
 		return nil, nil
@@ -236,7 +237,7 @@ func (w *walk) diverges(position int, token int32, was, now *choice) (*Finding, 
 	if possible || err != nil {
 		return nil, err
 	}
-	if was != nil && allows(was.open, token) {
+	if was != nil && bitset.Allows(was.open, token) {
 		if possible, err := was.has(token); !possible || err != nil { // the recorded policy is not the whole story
 			return nil, err
 		}
@@ -246,7 +247,7 @@ func (w *walk) diverges(position int, token int32, was, now *choice) (*Finding, 
 
 func (w *walk) describe(f *Finding, s *capture.Step, legal []uint32) {
 	f.Token.P, f.Partial = w.row.of(s.Token), s.Row.IDs != nil
-	for _, i := range w.row.best(alternatives, 0, func(id int32) bool { return allows(legal, id) && id != s.Token }) {
+	for _, i := range w.row.best(alternatives, 0, func(id int32) bool { return bitset.Allows(legal, id) && id != s.Token }) {
 		f.Alternatives = append(f.Alternatives, w.token(w.row.id(i), w.row.probability(i)))
 	}
 }
@@ -268,7 +269,7 @@ func (w *walk) lateAlternatives(s *capture.Step) error {
 		id := w.row.id(i)
 		_, _, err := state.Feed(w.vocab.Bytes(id))
 		if len(w.vocab.Bytes(id)) > 0 && err == nil || slices.Contains(w.ends, id) && state.CanEnd() {
-			legal[id/32] |= 1 << (id % 32)
+			bitset.Set(legal).Add(int(id))
 		}
 	}
 	if w.describe(f, s, legal); len(f.Alternatives) == 0 && f.Partial {

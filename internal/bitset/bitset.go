@@ -12,6 +12,9 @@ func New(size int) Set { return make(Set, (size+31)/32) }
 // Has reports whether i is a member.
 func (s Set) Has(i int) bool { return i>>5 < len(s) && s[i>>5]>>(i&31)&1 == 1 }
 
+// Allows reports whether a token mask allows id, which may be any number.
+func Allows(mask Set, id int32) bool { return id >= 0 && mask.Has(int(id)) }
+
 // Add makes i a member.
 func (s Set) Add(i int) { s[i>>5] |= 1 << (i & 31) }
 

@@ -18,6 +18,7 @@ import (
 
 	"github.com/tokenjig/tokenjig/decoder"
 	"github.com/tokenjig/tokenjig/decoder/model/internal/fault"
+	"github.com/tokenjig/tokenjig/internal/bitset"
 )
 
 const (
@@ -196,7 +197,7 @@ func (m *Model) bound(row decoder.Row, allowList bool, q decoder.Query, allowed 
 	for i, id := range row.IDs {
 		last = math.Exp(float64(row.Logits[i]))
 		total += last
-		if int(id/32) < len(q.Mask) && q.Mask[id/32]>>(id%32)&1 != 0 {
+		if bitset.Allows(q.Mask, id) {
 			mass += last
 			listed++
 		}
