@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"math"
 	"strconv"
@@ -51,12 +50,8 @@ typical-p.`
 // policy reads the file, if there is one, and applies the flags that were given.
 func (f *policyFlags) policy(cmd *cobra.Command) (p decoder.Policy, err error) {
 	if f.path != "" {
-		text, err := readJSON(cmd, f.path)
-		if err != nil {
+		if p, err = parseFile(cmd, f.path, decoder.ParsePolicy); err != nil {
 			return p, err
-		}
-		if err := json.Unmarshal(text, &p); err != nil {
-			return p, fmt.Errorf("%s: %w", inputName(f.path), err)
 		}
 	}
 	biases, err := parseBiases(f.biases)

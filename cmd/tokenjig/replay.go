@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -171,15 +170,11 @@ func readPolicy(cmd *cobra.Command, path string) (*decoder.Policy, error) {
 	if path == "" {
 		return nil, nil
 	}
-	text, err := readJSON(cmd, path)
+	p, err := parseFile(cmd, path, decoder.ParsePolicy)
 	if err != nil {
 		return nil, err
 	}
-	p := new(decoder.Policy)
-	if err := json.Unmarshal(text, p); err != nil {
-		return nil, fmt.Errorf("%s: %w", inputName(path), err)
-	}
-	return p, nil
+	return &p, nil
 }
 
 func (c *replayCommand) replayer() (_ *replay.Replayer, err error) {
