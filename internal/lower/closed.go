@@ -54,7 +54,7 @@ type closer struct {
 	ids     map[*graph.Node]uint64
 	shaped  map[*graph.Node]bool
 	closed  map[string]*graph.Node
-	todo    []func()
+	queue   []func()
 	refusal *graph.Node // the schema of an undeclared key
 }
 
@@ -63,8 +63,8 @@ func (l *lowerer) forbidUndeclared(root *graph.Node) *graph.Node {
 	c := closer{lowerer: l, ids: map[*graph.Node]uint64{}, shaped: map[*graph.Node]bool{}, closed: map[string]*graph.Node{}}
 	c.refusal = l.cite(site{keyword: resolve.AdditionalProperties}, graph.False)
 	root = c.close(group{{root, must}})
-	for i := 0; i < len(c.todo); i++ {
-		c.todo[i]()
+	for i := 0; i < len(c.queue); i++ {
+		c.queue[i]()
 	}
 	return root
 }
@@ -97,7 +97,7 @@ func (c *closer) close(g group) *graph.Node {
 	if n == nil {
 		n = &graph.Node{Kind: graph.And}
 		c.closed[key] = n
-		c.todo = append(c.todo, func() { n.Args = c.conjuncts(kept) })
+		c.queue = append(c.queue, func() { n.Args = c.conjuncts(kept) })
 	}
 	return n
 }

@@ -36,17 +36,17 @@ func (s signs) flipped() signs { return s>>1 | s&positive<<1 }
 // first. It takes a oneOf for a plain union if exclusive says so.
 func signsUnder(root *graph.Node, exclusive func(*graph.Node) bool) (map[*graph.Node]signs, []*graph.Node) {
 	of := map[*graph.Node]signs{}
-	var order, todo []*graph.Node
+	var order, queue []*graph.Node
 	reach := func(n *graph.Node, s signs) {
 		if of[n] == 0 {
 			order = append(order, n)
 		}
 		if of[n]|s != of[n] {
-			of[n], todo = of[n]|s, append(todo, n)
+			of[n], queue = of[n]|s, append(queue, n)
 		}
 	}
-	for reach(root, positive); len(todo) > 0; todo = todo[1:] {
-		n := todo[0]
+	for reach(root, positive); len(queue) > 0; queue = queue[1:] {
+		n := queue[0]
 		s := of[n]
 		switch {
 		case n.Kind == graph.Not:
@@ -95,11 +95,11 @@ func (l *lowerer) checkSigns(root *graph.Node, exclusive func(*graph.Node) bool)
 
 // reaching returns the tainted nodes: those from which a subset format can be reached.
 func reaching(subsets map[*graph.Node]site, parents map[*graph.Node][]*graph.Node) map[*graph.Node]bool {
-	todo := slices.Collect(maps.Keys(subsets))
+	queue := slices.Collect(maps.Keys(subsets))
 	tainted := map[*graph.Node]bool{}
-	for ; len(todo) > 0; todo = todo[1:] {
-		if n := todo[0]; !tainted[n] {
-			tainted[n], todo = true, append(todo, parents[n]...)
+	for ; len(queue) > 0; queue = queue[1:] {
+		if n := queue[0]; !tainted[n] {
+			tainted[n], queue = true, append(queue, parents[n]...)
 		}
 	}
 	return tainted

@@ -31,27 +31,27 @@ const (
 func (m *Map) Aim(within *graph.Node, reason string) iter.Seq[*jsontree.Value] {
 	return func(yield func(*jsontree.Value) bool) {
 		a := aimer{Map: m, within: within, reason: reason, yield: yield}
-		todo := slices.Clone(m.goals)
-		slices.Reverse(todo) // the deepest first, which cover the others on their way
+		queue := slices.Clone(m.goals)
+		slices.Reverse(queue) // the deepest first, which cover the others on their way
 		// The values of one enum clash, so they take turns with those of others.
 		turns, given := map[*goal]int{}, map[*part]int{}
-		for _, g := range todo {
+		for _, g := range queue {
 			turns[g] = given[g.at]
 			given[g.at]++
 		}
-		slices.SortStableFunc(todo, func(a, b *goal) int { return turns[a] - turns[b] })
-		for len(todo) > 0 && !a.stopped && m.limits < mostLimits {
+		slices.SortStableFunc(queue, func(a, b *goal) int { return turns[a] - turns[b] })
+		for len(queue) > 0 && !a.stopped && m.limits < mostLimits {
 			var batch, skipped []*goal
 			claims, taken := map[any]any{}, 0
-			for ; taken < len(todo) && len(batch) < batchGoals && len(skipped) < batchWindow; taken++ {
-				if g := todo[taken]; g.pending() && claim(claims, g) {
+			for ; taken < len(queue) && len(batch) < batchGoals && len(skipped) < batchWindow; taken++ {
+				if g := queue[taken]; g.pending() && claim(claims, g) {
 					batch = append(batch, g)
 				} else if g.pending() {
 					skipped = append(skipped, g)
 				}
 			}
-			todo = todo[taken-len(skipped):]
-			copy(todo, skipped)
+			queue = queue[taken-len(skipped):]
+			copy(queue, skipped)
 			a.try(batch)
 		}
 	}
